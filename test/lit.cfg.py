@@ -1,0 +1,158 @@
+"""The lit suite. docs/testing.md lists its parameters, substitutions and features."""
+
+import os
+import re
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+config: Any = globals()["config"]
+lit_config: Any = globals()["lit_config"]
+
+TESTS = Path(__file__).resolve().parent
+sys.path[:0] = [str(TESTS / "support"), str(TESTS.parent / "tools")]
+
+import toolchain  # noqa: E402
+from reasoned_test import ReasonedTest  # noqa: E402
+
+
+def parameter(name: str, *choices: str) -> str:
+    """The first choice is the default."""
+    value = str(lit_config.params.get(name, choices[0])).lower()
+    if value not in choices:
+        lit_config.fatal(f"{name}={value}: choose one of {', '.join(choices)}")
+    return value
+
+
+def cmake_value(folder: Path, name: str) -> str:
+    cache = folder / "CMakeCache.txt"
+    text = cache.read_text() if cache.exists() else ""
+    match = re.search(rf"^{name}:\w+=(.*)$", text, re.MULTILINE)
+    return match[1] if match else ""
+
+
+def sanitizer_runtime(folder: Path, sanitizer: str) -> str:
+    """Test programs are not instrumented, so the sanitizer's runtime is preloaded."""
+    compiler = cmake_value(folder, "CMAKE_CXX_COMPILER")
+    short = {"address": "asan", "thread": "tsan"}[sanitizer]
+    name = f"libclang_rt.{short}-x86_64.so" if "clang" in compiler else f"lib{short}.so"
+    line = [compiler, f"-print-file-name={name}"]
+    return subprocess.check_output(line, text=True).strip()
+
+
+target = parameter("target", "host", "cuda", "amdgpu")
+on_gpu = target != "host"
+driver = parameter("driver", "fake", "real")
+compiler = parameter("compiler", *(["19"] if on_gpu else ["22", "19"]))
+fast_paths = parameter("fast_paths", "on", "off")
+arch = lit_config.params.get("arch", "")
+build = Path(lit_config.params.get("build", TESTS.parent / "build")).resolve()
+runtime = lit_config.params.get("runtime", str(build))
+on_peer = runtime == "llvm"
+runtime_build = build if on_peer else Path(runtime).resolve()
+sanitizer = "" if on_peer else cmake_value(runtime_build, "FERRY_SANITIZE")
+drivers = runtime_build / "test/drivers"
+
+config.name = "Ferry"
+config.test_format = ReasonedTest()
+config.suffixes = [".c", ".cpp", ".f90", ".F90", ".test"]
+config.excludes = ["Inputs", "drivers", "support"]
+config.test_source_root = str(TESTS)
+config.test_exec_root = str(build / "test/run" / f"{target}-{compiler}")
+lit_config.maxIndividualTestTime = lit_config.maxIndividualTestTime or 180
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+runtime_lib = toolchain.peer_lib("22") if on_peer else runtime_build / "lib"
+if not (runtime_lib / "libomptarget.so.22.1").exists():
+    lit_config.fatal(f"{runtime_lib} holds no libomptarget.so.22.1: build it first")
+if target == "cuda" and not toolchain.cuda_root():
+    lit_config.fatal("target=cuda needs ptxas: run tools/dev setup")
+search_path = [runtime_lib]
+if on_peer:
+    search_path.append(toolchain.peer_22_as_19(build))
+if on_gpu and driver == "fake":
+    search_path.append(drivers)
+
+run = ["env", f"LD_LIBRARY_PATH={':'.join(map(str, search_path))}"]
+if sanitizer:
+    run.append(f"LD_PRELOAD={sanitizer_runtime(runtime_build, sanitizer)}")
+
+config.environment["PATH"] = f"{toolchain.LLVM_BIN}:{os.environ['PATH']}"
+config.environment |= {
+    name: os.environ[name]
+    for name in ["HOME", "XDG_CACHE_HOME", "CUDA_HOME", "LLVM_PROFILE_FILE"]
+    if name in os.environ
+}
+config.environment |= {
+    "TEST_RUNTIME_DIR": str(runtime_lib.resolve()),
+    # No region may fall back to the host, unless a test asks for that.
+    "OMP_TARGET_OFFLOAD": "mandatory",
+    # Idle threads that spin would starve the tests beside them.
+    "KMP_BLOCKTIME": "0",
+    "ASAN_OPTIONS": "allocator_may_return_null=1:handle_abort=0:detect_odr_violation=0",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+}
+if fast_paths == "off":
+    config.environment["FERRY_FAST_PATHS"] = "off"
+if on_peer and on_gpu:
+    config.environment[
+        "OMP_DEFAULT_DEVICE"
+    ] = "4"  # LLVM numbers its CPU devices first.
+
+features = {target, f"clang-{compiler}", "llvm" if on_peer else "ferry"}
+features.add(f"fast-paths-{fast_paths}")
+if on_gpu:
+    features |= {"gpu", f"{driver}-gpu"}
+if sanitizer:
+    features |= {"sanitizer", f"{sanitizer}-sanitizer"}
+if toolchain.cuda_root():
+    features.add("ptxas")
+config.available_features |= features
+
+cache = build / "program-cache"
+guard = build / "test/runtime_guard.o"
+guard_source = str(TESTS / "support/runtime_guard.c")
+toolchain.build(["-c", "-O1", "-fPIC", guard_source], guard, cache, target="none")
+
+
+def compile_command(version: str, kind: str, flags: str) -> str:
+    options = f"--cache={cache} --compiler={version} --target={kind}"
+    if kind == target and arch:
+        options += f" --arch={arch}"
+    return f"{toolchain.__file__} {options} {flags} {guard}"
+
+
+def clang(version: str, kind: str) -> str:
+    # ptxas refuses optimised code with debug information; line tables give the names.
+    is_gpu = kind in toolchain.GPU_TRIPLES
+    flags = f"-O1 -gline-tables-only -I{TESTS}/support -I{TESTS.parent}/include"
+    return compile_command(
+        version, kind, flags + " -DTEST_ON_GPU" * (is_gpu and not on_peer)
+    )
+
+
+link_runtime = f"-L{runtime_lib if on_peer else build / 'lib'}"
+# Applied in order, so a name comes before its own prefixes.
+config.substitutions += [
+    ("%compile-and-run", "%compile && %run %t"),
+    ("%compile-library", "%cc -DLIBRARY -shared -fPIC %s -o %t.so"),
+    ("%compile-19", "%cc-19 %s -o %t"),
+    ("%compile", "%cc %s -o %t"),
+    ("%cc-19", clang("19", target)),
+    ("%cc-cuda", clang("19", "cuda")),
+    ("%cc-amdgpu", clang("19", "amdgpu")),
+    ("%cc-host", clang("22", "host")),
+    ("%cc-plain", clang("22", "none")),
+    ("%cc", clang(compiler, target)),
+    ("%fc", compile_command("22", "host", f"-O1 {link_runtime}")),
+    ("%link-ferry", link_runtime),
+    ("%run-on-llvm", f"env TEST_RUNTIME_DIR={toolchain.peer_lib('22')}"),
+    ("%run", " ".join(run)),
+    ("%lib", str(runtime_lib)),
+    ("%drivers", str(drivers)),
+    ("%build", str(runtime_build)),
+    ("%root", str(TESTS.parent)),
+    ("%python", sys.executable),
+]

@@ -1,0 +1,166 @@
+#!/usr/bin/env python3
+"""Compiles OpenMP offload programs for the tests, benchmarks and examples.
+
+usage: toolchain.py [--compiler=22|19] [--target=host|cuda|amdgpu|none] [--arch=ARCH]
+                    [--cache=DIR] COMPILER_ARGUMENT... -o OUTPUT
+
+The source's extension picks clang, clang++ or flang. A GPU program also gets an x86
+twin, which is what the fake drivers execute. Target `none` compiles without OpenMP.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LLVM_BIN = Path("/usr/lib/llvm-22/bin")
+HOST_TRIPLE = "x86_64-pc-linux-gnu"
+GPU_TRIPLES = {"cuda": "nvptx64-nvidia-cuda", "amdgpu": "amdgcn-amd-amdhsa"}
+DEFAULT_ARCHS = {"cuda": "sm_90", "amdgpu": "gfx90a"}
+ROCM_BITCODE = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"
+SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".def", ".inc", ".f90", ".F90"}
+INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+
+
+def unpacked(name: str) -> Path | None:
+    """Finds what `tools/dev setup` unpacked, as root or as this user."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    places = [Path("/opt/ferry") / name, user_cache / "ferry" / name]
+    return next((place for place in places if place.is_dir()), None)
+
+
+def omp19_lib() -> Path:
+    """The library folder of libomp-19-dev, which holds the GPU device runtimes."""
+    root = unpacked("omp19")
+    if root is None:
+        sys.exit("libomp-19-dev is not unpacked: run tools/dev setup")
+    return root / "usr/lib/llvm-19/lib"
+
+
+def cuda_root() -> Path | None:
+    """A CUDA toolkit that has ptxas, if there is one."""
+    roots = [os.environ.get("CUDA_HOME"), "/usr/local/cuda", unpacked("cuda")]
+    if ptxas := shutil.which("ptxas"):
+        roots.append(Path(ptxas).resolve().parent.parent)
+    return next((Path(r) for r in roots if r and Path(r, "bin/ptxas").exists()), None)
+
+
+def peer_lib(version: str) -> Path:
+    """The folder of LLVM's own runtime."""
+    return Path(f"/usr/lib/llvm-{version}/lib")
+
+
+def peer_22_as_19(build: Path) -> Path:
+    """A folder through which clang 19's programs load LLVM 22's runtime."""
+    link = build / "peer-22-as-19/libomptarget.so.19.1"
+    if not link.is_symlink():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(peer_lib("22") / "libomptarget.so.22.1")
+    return link.parent
+
+
+def offload_flags(compiler: str, target: str, arch: str) -> list[str]:
+    if target == "none":
+        return []
+    flags = ["-fopenmp", "-fopenmp-version=52"]
+    if compiler == "19":
+        lib = omp19_lib()
+        flags += [f"-I{lib}/clang/19/include", f"-L{lib}"]
+        # Searched after LD_LIBRARY_PATH: the peer is used only if nothing else is given.
+        flags += [f"-Wl,--enable-new-dtags,-rpath,{peer_lib('19')}"]
+    if target == "host":
+        return flags + [f"-fopenmp-targets={HOST_TRIPLE}"]
+
+    triple, arch = GPU_TRIPLES[target], arch or DEFAULT_ARCHS[target]
+    flags += [f"-fopenmp-targets={triple},{HOST_TRIPLE}"]
+    flags += [f"-Xopenmp-target={triple}", f"-march={arch}"]
+    if target == "amdgpu":
+        return flags + [f"--rocm-device-lib-path={ROCM_BITCODE}"]
+    return flags + [f"--cuda-path={cuda_root()}", "-Wno-unknown-cuda-version"]
+
+
+def command(compiler: str, target: str, arch: str, arguments: list[str]) -> list[str]:
+    suffixes = {Path(argument).suffix.lower() for argument in arguments}
+    driver = "clang++" if ".cpp" in suffixes else "clang"
+    common = ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]
+    if ".f90" in suffixes:
+        driver, common = "flang", ["-fuse-ld=lld"]
+    flags = offload_flags(compiler, target, arch)
+    return [f"{driver}-{compiler}", *common, *flags, *arguments]
+
+
+def input_files(arguments: list[str]) -> list[Path]:
+    """The files that the arguments name, and the project headers that those include."""
+    search = [Path(a[2:]) for a in arguments if a.startswith("-I")]
+    files = [Path(a) for a in arguments if not a.startswith("-") and os.path.isfile(a)]
+    for file in files:  # The list grows as headers are found.
+        if file.suffix not in SOURCE_SUFFIXES:
+            continue
+        for name in INCLUDE.findall(file.read_bytes()):
+            found = [folder / name.decode() for folder in [file.parent, *search]]
+            files += [
+                f.resolve() for f in found if f.is_file() and f.resolve() not in files
+            ]
+    return files
+
+
+def cache_key(line: list[str], arguments: list[str]) -> str:
+    driver = os.stat(shutil.which(line[0]) or sys.exit(f"{line[0]} is not installed"))
+    digest = hashlib.sha256(repr((line, driver.st_size, driver.st_mtime)).encode())
+    for file in input_files(arguments):
+        digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()[:32]
+
+
+def build(
+    arguments: list[str],
+    output: Path,
+    cache: Path,
+    compiler: str = "",
+    target: str = "host",
+    arch: str = "",
+) -> None:
+    """Compiles `arguments` to `output`, or copies the earlier result from `cache`."""
+    # Only clang 19 has a GPU device runtime in Debian.
+    compiler = compiler or ("19" if target in GPU_TRIPLES else "22")
+    line = command(compiler, target, arch, arguments)
+    cached = cache / cache_key(line, arguments)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.unlink(missing_ok=True)
+    if cached.exists():
+        shutil.copy(cached, output)
+        return
+
+    environment = dict(os.environ)
+    if compiler == "19" and target != "none":
+        environment["LIBRARY_PATH"] = str(omp19_lib())
+    status = subprocess.run([*line, "-o", output], env=environment).returncode
+    if status != 0:
+        sys.exit(f"failed: {' '.join(line)}")
+    cache.mkdir(parents=True, exist_ok=True)
+    partial = cached.with_suffix(f".{os.getpid()}")
+    shutil.copy(output, partial)
+    partial.rename(cached)
+
+
+def main(arguments: list[str]) -> None:
+    options = {"compiler": "", "target": "host", "arch": ""}
+    options["cache"] = str(ROOT / "build/program-cache")
+    while arguments and (match := re.fullmatch(r"--(\w+)=(.*)", arguments[0])):
+        if match[1] not in options:
+            break
+        options[match[1]] = match[2]
+        arguments = arguments[1:]
+    if "-o" not in arguments[:-1]:
+        sys.exit(__doc__)
+    at = arguments.index("-o")
+    output, cache = Path(arguments[at + 1]), Path(options.pop("cache"))
+    build(arguments[:at] + arguments[at + 2 :], output, cache, **options)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
