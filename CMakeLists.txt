@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(Ferry VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A drop-in replacement for LLVM's OpenMP offload runtime")
+
+option(FERRY_BUILD_TESTS "Build the tests, fake drivers and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_WERROR "Treat compiler warnings as errors" OFF)
+option(FERRY_UNITY_BUILD "Compile each layer as one unit: quicker to build, and to run" ON)
+set(FERRY_SANITIZE "" CACHE STRING "address (with undefined and leak), thread, or nothing")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# Each layer includes only from those above it.
+ferry_add_layer(support src/support)
+ferry_add_layer(plugins_common plugins/common)
+ferry_add_layer(plugin_host plugins/host)
+ferry_add_layer(plugin_cuda plugins/cuda)
+ferry_add_layer(plugin_amdgpu plugins/amdgpu)
+ferry_add_layer(activity src/activity)
+ferry_add_layer(mapping src/mapping)
+ferry_add_layer(runtime src/runtime)
+ferry_add_layer(observers src/observers)
+add_subdirectory(src/api)
+
+foreach(folder tools/ferry)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(FERRY_BUILD_TESTS)
+  enable_testing()
+  foreach(folder test/drivers test unittests benchmarks)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,27 @@
+# What all of Ferry's own C++ is compiled with.
+add_library(ferry_options INTERFACE)
+target_include_directories(ferry_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_compile_options(ferry_options INTERFACE -fno-exceptions -fvisibility=hidden
+  -fvisibility-inlines-hidden -fno-plt -ffunction-sections -fdata-sections)
+target_compile_definitions(ferry_options INTERFACE FERRY_VERSION="${PROJECT_VERSION}")
+# Abseil's B-trees are all in headers; linking its libraries would slow every start.
+target_include_directories(ferry_options SYSTEM INTERFACE
+  $<TARGET_PROPERTY:absl::btree,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(ferry_options INTERFACE ferry_llvm_support)
+
+# Every layer below the exported entry points. Link it to get the parts that you use.
+add_library(ferry_core STATIC)
+target_link_libraries(ferry_core PUBLIC ferry_options ${FERRY_LIBFFI})
+
+# Compiles the sources under `folder` as the object library ferry_<name>, a part of ferry_core.
+function(ferry_add_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(ferry_${name} OBJECT ${sources})
+  target_link_libraries(ferry_${name} PUBLIC ferry_options)
+  set_target_properties(ferry_${name} PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
+  target_sources(ferry_core PRIVATE $<TARGET_OBJECTS:ferry_${name}>)
+endfunction()

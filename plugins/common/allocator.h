@@ -1,0 +1,80 @@
+// A caching allocator for one kind of memory on one device.
+//
+// Small blocks are cut from slabs, each of one size class; a large block is a slab of its own.
+// Slabs come from a bounded ChunkCache. All bookkeeping is in host memory, as the host may not be
+// able to touch the blocks. Threads use separate arenas, so they seldom meet. A block is released
+// only after the work that uses it is complete, so nothing here knows of queues.
+// Thread-safe. An arena's lock is a leaf.
+#pragma once
+
+#include "plugins/common/chunk_cache.h"
+
+#include "llvm/ADT/FunctionExtras.h"
+
+#include <array>
+
+namespace ferry {
+
+struct Slab;
+
+/// A handle on a block, which may have several users.
+struct Block {
+  Slab *slab = nullptr;
+  uint32_t index = 0;
+
+  explicit operator bool() const { return slab != nullptr; }
+  bool operator==(const Block &) const = default;
+};
+
+struct Allocation {
+  DeviceAddress address;
+  Block block;
+};
+
+struct AllocatorOptions {
+  MemoryKind kind = MemoryKind::Device;
+  uint64_t cacheLimit = 0;
+  /// Blocks above this size are exactly what the driver gives, and go straight back to it.
+  uint64_t largestCached = UINT64_MAX;
+  /// Called when the driver is out of memory, before the one retry.
+  llvm::unique_function<void()> emptyCaches;
+};
+
+class Allocator {
+public:
+  /// Enough for every scalar type, and the least that any block has.
+  static constexpr size_t kMinAlignment = 16;
+
+  Allocator(MemoryDriver &driver, AllocatorOptions options);
+  ~Allocator();
+
+  /// `alignment` is a power of two, at most a page. The block has `users` users to begin with.
+  Expected<Allocation> allocate(size_t size, size_t alignment = kMinAlignment, uint32_t users = 1);
+  /// Removes users from a block, and frees it with the last.
+  void release(Block block, uint32_t users = 1);
+
+  /// Gives all unused memory back to the driver.
+  void trim();
+
+  /// Whether separate requests may share driver memory. If not, callers do not pack data either.
+  bool pools() const { return options_.largestCached != 0; }
+  uint64_t cachedBytes() const { return chunks_.cachedBytes(); }
+  uint64_t reservedBytes() const { return chunks_.reservedBytes(); }
+
+  struct Arena;
+
+private:
+  static constexpr size_t kArenaCount = 16;
+
+  Arena &ownArena();
+  Expected<Allocation> allocateInNewSlab(Arena &arena, size_t size, size_t alignment,
+                                         uint32_t users);
+  Expected<Chunk> takeChunk(size_t size, size_t alignment);
+  void retire(Slab &slab);
+
+  AllocatorOptions options_;
+  ChunkCache chunks_;
+  std::array<std::atomic<Arena *>, kArenaCount> arenas_{};
+};
+
+} // namespace ferry

@@ -1,0 +1,94 @@
+// One device of a plugin. It costs nothing until start(), and lives as long as the process.
+// All methods are thread-safe.
+#pragma once
+
+#include "plugins/common/allocator.h"
+#include "plugins/common/image_target.h"
+#include "plugins/common/pinned_map.h"
+#include "plugins/common/queue.h"
+#include "plugins/common/user_allocations.h"
+
+#include <array>
+#include <memory>
+
+namespace ferry {
+
+/// Known as soon as the device is listed, and constant.
+struct DeviceProperties {
+  DeviceKind kind = DeviceKind::Host;
+  uint32_t index = 0; ///< Among its plugin's devices; the driver's ordinal.
+  std::string name;
+  std::string vendor;
+  std::string architecture;
+  std::string driverVersion;
+  std::string uid; ///< Unique on this machine, and the same in every run.
+
+  uint64_t memoryBytes = 0;
+  uint64_t groupMemoryBytes = 0; ///< The most shared memory that one team can have.
+  uint32_t computeUnits = 1;
+  uint32_t warpSize = 1;
+  uint32_t maxThreadsPerTeam = 1;
+  Dimensions maxThreads{1, 1, 1};
+  Dimensions maxTeams{1, 1, 1};
+  uint32_t clockMegahertz = 0;
+  uint32_t memoryClockMegahertz = 0;
+
+  /// Every queue call is complete when it returns, and the host can read and write the device's
+  /// memory. The core then copies with memcpy, and neither stages nor waits.
+  bool isSynchronous = false;
+  /// Kernels can use any host memory, as `requires unified_shared_memory` needs.
+  bool accessesHostMemory = false;
+  /// Mapping should use the host's memory in place even without that requirement (an APU).
+  bool prefersZeroCopy = false;
+};
+
+/// The vendor's own objects, for interop: a CUdevice and a CUcontext, or an hsa_agent_t.
+struct NativeHandles {
+  void *device = nullptr;
+  void *context = nullptr;
+};
+
+class Device : public MemoryDriver {
+public:
+  explicit Device(DeviceProperties properties);
+
+  const DeviceProperties &properties() const { return properties_; }
+
+  /// Succeeds if this device can run the image; otherwise the failure says why not. Needs no
+  /// start().
+  virtual Error checkImage(const ImageTarget &image) const = 0;
+
+  /// Gets the device ready. Everything below, and MemoryDriver, needs this to have succeeded.
+  /// Calling it again is cheap.
+  virtual Error start() = 0;
+
+  /// Takes a copy of what it needs from `image`. It never calls the dynamic loader, and leaves
+  /// all slow work to Image::load.
+  virtual Expected<std::unique_ptr<Image>> openImage(const ImageTarget &image,
+                                                     const ImageOptions &options) = 0;
+  virtual Expected<std::unique_ptr<Queue>> createQueue() = 0;
+  virtual Expected<std::unique_ptr<Event>> createEvent(EventTiming timing) = 0;
+
+  /// The geometry that Queue::launch would use.
+  virtual Geometry geometry(const Kernel &kernel, const Launch &launch) const = 0;
+  /// The team size that keeps the device fullest, given the dynamic shared bytes of each team.
+  virtual Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) = 0;
+
+  virtual NativeHandles nativeHandles() { return {}; }
+
+  /// Caching allocation. When the driver runs out, the caches of all kinds are emptied first.
+  Allocator &allocator(MemoryKind kind = MemoryKind::Device) {
+    return allocators_[static_cast<size_t>(kind)];
+  }
+  /// Allocations that the program holds by address alone.
+  UserAllocations &userAllocations() { return userAllocations_; }
+  PinnedMap &pinnedMap() { return pinnedMap_; }
+
+private:
+  const DeviceProperties properties_;
+  std::array<Allocator, kMemoryKindCount> allocators_;
+  UserAllocations userAllocations_;
+  PinnedMap pinnedMap_;
+};
+
+} // namespace ferry

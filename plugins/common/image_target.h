@@ -1,0 +1,27 @@
+// What a device image was built for, told from its bytes alone, with no driver.
+#pragma once
+
+#include "support/error.h"
+
+#include <string>
+
+namespace ferry {
+
+enum class DeviceKind : uint8_t { Cuda, Amdgpu, Host };
+
+/// "CUDA", "AMDGPU" or "CPU".
+const char *kindName(DeviceKind kind);
+
+struct ImageTarget {
+  DeviceKind kind = DeviceKind::Host;
+  /// "sm_90", "gfx90a:xnack+", "x86_64". Empty for bitcode that names none.
+  std::string architecture;
+  bool isBitcode = false;
+  /// The ELF or bitcode file itself, without the offload wrapper that may surround it.
+  llvm::StringRef bytes;
+};
+
+/// Fails with InvalidImage for bytes that no plugin could use.
+Expected<ImageTarget> identifyImage(llvm::StringRef bytes);
+
+} // namespace ferry

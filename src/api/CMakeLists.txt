@@ -1,0 +1,27 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# The soname is LLVM's, so that a program linked against Ferry also runs on LLVM.
+add_library(omptarget SHARED ${sources})
+set_target_properties(omptarget PROPERTIES
+  SOVERSION 22.1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  UNITY_BUILD ${FERRY_UNITY_BUILD}
+  LINK_DEPENDS ${exports})
+target_link_libraries(omptarget PRIVATE ferry_core ${FERRY_LIBOMP})
+target_link_options(omptarget PRIVATE LINKER:--version-script=${exports}
+  LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+if(NOT FERRY_SANITIZE)
+  # A private C++ library saves C programs a third of their start-up time.
+  target_link_options(omptarget PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
+endif()
+
+# One core serves the programs of every compiler version.
+foreach(version 19.1 20.1 21.1 23.1)
+  add_custom_command(TARGET omptarget POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+    libomptarget.so.22.1 ${PROJECT_BINARY_DIR}/lib/libomptarget.so.${version})
+endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/offload/CMakeLists.txt)
+  add_subdirectory(offload)
+endif()
