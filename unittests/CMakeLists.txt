@@ -1,0 +1,35 @@
+# Each folder here is one GoogleTest program and one CTest test, named <folder>_unittests, unless it
+# has a CMakeLists.txt of its own. mock/ is a library of test doubles that all of them link.
+find_package(GTest REQUIRED)
+
+add_library(ferry_unittest_support INTERFACE)
+target_link_libraries(ferry_unittest_support INTERFACE ferry_core ${FERRY_LIBOMP} GTest::gtest_main)
+
+file(GLOB mock_sources CONFIGURE_DEPENDS mock/*.cpp)
+if(mock_sources)
+  add_library(ferry_mock STATIC ${mock_sources})
+  target_link_libraries(ferry_mock PUBLIC ferry_core)
+  set_target_properties(ferry_mock PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
+  target_link_libraries(ferry_unittest_support INTERFACE ferry_mock)
+endif()
+
+# Builds the sources that follow `name` into <name>_unittests.
+function(ferry_add_unittests name)
+  add_executable(${name}_unittests ${ARGN})
+  target_link_libraries(${name}_unittests PRIVATE ferry_unittest_support)
+  # Test bodies are long and run once, so optimising them costs more time than it saves.
+  target_compile_options(${name}_unittests PRIVATE -O0)
+  set_target_properties(${name}_unittests PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
+  add_test(NAME ${name}_unittests COMMAND ${name}_unittests --gtest_brief=1)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders mock CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  elseif(sources)
+    ferry_add_unittests(${folder} ${sources})
+  endif()
+endforeach()
