@@ -1,0 +1,64 @@
+// The host's side of the GPU libc: device code asks for printf, files, malloc and exit through
+// mailboxes in pinned memory, and blocks until it is answered.
+//
+// Each image that holds a client has a server with a thread of its own. The thread polls while some
+// queue holds an RpcDemand, and otherwise sleeps. Serving never waits for the device.
+#pragma once
+
+#include "plugins/common/elf_file.h"
+#include "plugins/common/memory_driver.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+#include <atomic>
+#include <memory>
+
+namespace ferry {
+
+struct RpcDevice {
+  MemoryDriver &memory;   ///< Gives the mailboxes (MemoryKind::Host) and the device's heap.
+  uint32_t warpSize;      ///< Of the image's code.
+  uint64_t residentWarps; ///< Each may hold a mailbox at once.
+};
+
+class RpcServer {
+public:
+  /// The global to which image set-up writes client(), before any kernel or constructor runs.
+  static constexpr const char *kClientSymbol = "__llvm_rpc_client";
+
+  /// Null for an image that needs no server. Fails with Unsupported for one that would block on a
+  /// protocol that is not served.
+  static Expected<std::unique_ptr<RpcServer>> start(const ElfFile &image, const RpcDevice &device);
+  /// For a client whose symbol has `clientSize` bytes.
+  static Expected<std::unique_ptr<RpcServer>> start(size_t clientSize, const RpcDevice &device);
+
+  /// Answers what is outstanding, stops the thread and frees the memory. No kernel of the image
+  /// may be running.
+  virtual ~RpcServer() = default;
+
+  /// The initial value of kClientSymbol.
+  virtual llvm::ArrayRef<std::byte> client() const = 0;
+};
+
+/// Keeps the servers awake for the kernels of one queue. Thread-safe.
+class RpcDemand {
+public:
+  ~RpcDemand() { drop(); }
+
+  /// Call before launching a kernel of an image that has a server. It makes no system call unless
+  /// the servers have gone to sleep.
+  void raise();
+  /// Call when all the queue's kernels are known to be complete, with no raise() since. Requests
+  /// that they left behind are answered first, so their output precedes the host's.
+  void drop() {
+    if (isRaised_.load(std::memory_order_relaxed)) [[unlikely]]
+      dropRaised();
+  }
+
+private:
+  void dropRaised();
+
+  std::atomic<bool> isRaised_{false};
+};
+
+} // namespace ferry
