@@ -5,6 +5,7 @@ find_library(FERRY_LLVM_SUPPORT libLLVMSupport.a HINTS ${FERRY_LLVM_ROOT}/lib RE
 find_library(FERRY_LLVM_DEMANGLE libLLVMDemangle.a HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
 find_library(FERRY_LLVM_OBJECT libLLVMObject.a HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
 find_library(FERRY_LLVM_BINARY_FORMAT libLLVMBinaryFormat.a HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
+find_library(FERRY_LLVM_BITSTREAM libLLVMBitstreamReader.a HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
 find_library(FERRY_LIBOMP libomp.so.5 HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
 find_library(FERRY_LIBFFI NAMES libffi_pic.a ffi REQUIRED)
 find_package(Threads REQUIRED)
@@ -15,5 +16,6 @@ target_include_directories(ferry_llvm_support SYSTEM INTERFACE ${FERRY_LLVM_INCL
 target_compile_definitions(ferry_llvm_support INTERFACE
                            LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING=1 LLVM_BUILD_STATIC)
 target_link_libraries(ferry_llvm_support INTERFACE ${FERRY_LLVM_OBJECT} ${FERRY_LLVM_BINARY_FORMAT}
-                      ${FERRY_LLVM_SUPPORT} ${FERRY_LLVM_DEMANGLE} Threads::Threads ${CMAKE_DL_LIBS})
+                      ${FERRY_LLVM_BITSTREAM} ${FERRY_LLVM_SUPPORT} ${FERRY_LLVM_DEMANGLE}
+                      Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ferry_llvm_support INTERFACE LINKER:--gc-sections LINKER:--as-needed)

@@ -1,0 +1,22 @@
+// What an LLVM bitcode file says of its target, read from the bit stream with no IR library.
+// The bytes are not trusted.
+#pragma once
+
+#include "support/error.h"
+
+#include <string>
+
+namespace ferry {
+
+struct BitcodeTarget {
+  std::string triple;
+  /// The "target-cpu" and "target-features" of the first function that names a processor.
+  std::string processor;
+  std::string features;
+};
+
+inline bool isBitcode(llvm::StringRef bytes) { return bytes.starts_with("BC\xC0\xDE"); }
+
+Expected<BitcodeTarget> readBitcodeTarget(llvm::StringRef bytes);
+
+} // namespace ferry
