@@ -1,0 +1,88 @@
+"""The table of benchmarks. To add one, write a workload and give it a row here."""
+
+from dataclasses import dataclass, field
+
+ALL_PEERS = ("LLVM 22", "LLVM 22 tuned", "LLVM 19")
+
+
+@dataclass(frozen=True)
+class Program:
+    """A file in workloads/. `flags` may use {size} and {lib}, Ferry's folder."""
+
+    source: str
+    flags: str = "-O2"
+    target: str = "host"  # As in tools/toolchain.py.
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str  # Also the workload's name in the program.
+    title: str  # {} is the size.
+    program: Program
+    sizes: tuple[int, ...]
+    target: float | None = None  # The wanted ratio to the best peer.
+    limit: float | None = None  # The most that Ferry may take.
+    unit: str = "ns"  # Or "B".
+    files: tuple[Program, ...] = ()  # Built and passed after the size.
+    peers: tuple[str, ...] = ALL_PEERS
+    search: tuple[str, ...] = ()  # More library folders, relative to the build.
+    settings: dict[str, str] = field(default_factory=dict)
+    peer_settings: dict[str, str] = field(default_factory=dict)
+    needs: tuple[str, ...] = ("omptarget",)  # CMake targets.
+
+
+REGIONS = Program("regions.cpp")
+MAPPINGS = Program("mappings.cpp")
+TRANSFERS = Program("transfers.cpp")
+PROCESS = Program("process.cpp")
+ONE_KERNEL = (
+    Program("one_kernel.c"),
+    Program("one_kernel.c", "-O2 -fopenmp -DNO_OFFLOAD", target="none"),
+)
+MANY_KERNELS = (Program("many_kernels.c", "-O0 -shared -fPIC -DKERNELS={size}"),)
+
+# fmt: off
+ROWS = [
+    Row("empty", "Empty region", REGIONS, (1,), 10),
+    Row("present", "Region, 7 present arrays of {} doubles", REGIONS,
+        (16, 1_000_000), 10),
+    Row("new-maps", "Region, 5 new maps of {} doubles", REGIONS, (8, 128), 10),
+    Row("firstprivate", "Region, scalars and 2 firstprivate structs of {} B", REGIONS,
+        (32, 512), 10),
+    Row("own-threads", "2 threads, own arrays of {} doubles, per launch", REGIONS,
+        (64, 1_000_000), 10),
+    Row("shared-threads", "2 threads, shared arrays of {} doubles, per launch", REGIONS,
+        (64, 1_000_000), 10),
+    Row("enter-exit", "Random enter and exit, {} live entries, per pair", MAPPINGS,
+        (20_000, 200_000), 4),
+    Row("lookup", "Random presence lookup, {} entries", MAPPINGS,
+        (30_000, 300_000), 2.5),
+    Row("mapper", "Mapper deep copy of {} structs, per element", MAPPINGS,
+        (1_000, 4_000), 30),
+    Row("attached-update", "Update of one element among {} attached pointers", MAPPINGS,
+        (1_000, 10_000), 100),
+    Row("update", "Update of {} B", TRANSFERS, (8, 256), 5),
+    Row("strided", "Strided update of {} doubles, per element", TRANSFERS,
+        (256, 16_384), 20),
+    Row("rect", "Rectangular copy of {} rows of 32 B, per row", TRANSFERS,
+        (64, 4_096), 10),
+    Row("alloc", "Allocate and free, mixed sizes up to {} B", TRANSFERS,
+        (20_000, 200_000), 5),
+    Row("large-map", "Repeated tofrom map of {} MB, per MB", TRANSFERS,
+        (100, 200), 1.3),
+    Row("nowait-chain", "Chain of {} dependent nowait regions, per region", REGIONS,
+        (100, 2_000), 1.3),
+    Row("short-loop", "teams distribute parallel for, {} iterations", REGIONS,
+        (128, 2_048), 1.5),
+    Row("compute", "Compute-bound teams distribute, {} items, per item", REGIONS,
+        (128, 2_048), 1.7),
+    Row("start", "Process with one kernel, run time", PROCESS, (1,), 4,
+        files=ONE_KERNEL),
+    Row("resident", "Process with one kernel, resident size", PROCESS, (1,), 6,
+        unit="B", files=ONE_KERNEL),
+    Row("library", "Loading a library of {} kernels and globals, per kernel", PROCESS,
+        (200, 2_000), files=MANY_KERNELS),
+    Row("mapping-bytes", "Host memory per mapping, {} live", MAPPINGS,
+        (30_000, 300_000), limit=200, unit="B"),
+]
+# fmt: on
