@@ -113,8 +113,7 @@ config.available_features |= features
 
 cache = build / "program-cache"
 guard = build / "test/runtime_guard.o"
-guard_source = str(TESTS / "support/runtime_guard.c")
-toolchain.build(["-c", "-O1", "-fPIC", guard_source], guard, cache, target="none")
+toolchain.build_runtime_guard(guard, cache)
 
 
 def compile_command(version: str, kind: str, flags: str) -> str:
@@ -125,9 +124,9 @@ def compile_command(version: str, kind: str, flags: str) -> str:
 
 
 def clang(version: str, kind: str) -> str:
-    # ptxas refuses optimised code with debug information; line tables give the names.
+    # Line tables put names in messages. Below -O2, clang 19 can crash on AMD code.
     is_gpu = kind in toolchain.GPU_TRIPLES
-    flags = f"-O1 -gline-tables-only -I{TESTS}/support -I{TESTS.parent}/include"
+    flags = f"-O2 -gline-tables-only -I{TESTS}/support -I{TESTS.parent}/include"
     return compile_command(
         version, kind, flags + " -DTEST_ON_GPU" * (is_gpu and not on_peer)
     )

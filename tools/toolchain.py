@@ -70,7 +70,7 @@ def offload_flags(compiler: str, target: str, arch: str) -> list[str]:
     if compiler == "19":
         lib = omp19_lib()
         flags += [f"-I{lib}/clang/19/include", f"-L{lib}"]
-        # Searched after LD_LIBRARY_PATH: the peer is used only if nothing else is given.
+        # Searched after LD_LIBRARY_PATH, which therefore still picks the runtime.
         flags += [f"-Wl,--enable-new-dtags,-rpath,{peer_lib('19')}"]
     if target == "host":
         return flags + [f"-fopenmp-targets={HOST_TRIPLE}"]
@@ -116,6 +116,12 @@ def cache_key(line: list[str], arguments: list[str]) -> str:
     return digest.hexdigest()[:32]
 
 
+def copy_atomically(source: Path, destination: Path) -> None:
+    partial = Path(f"{destination}.{os.getpid()}")
+    shutil.copy(source, partial)
+    partial.rename(destination)
+
+
 def build(
     arguments: list[str],
     output: Path,
@@ -130,9 +136,8 @@ def build(
     line = command(compiler, target, arch, arguments)
     cached = cache / cache_key(line, arguments)
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.unlink(missing_ok=True)
     if cached.exists():
-        shutil.copy(cached, output)
+        copy_atomically(cached, output)
         return
 
     environment = dict(os.environ)
@@ -142,9 +147,13 @@ def build(
     if status != 0:
         sys.exit(f"failed: {' '.join(line)}")
     cache.mkdir(parents=True, exist_ok=True)
-    partial = cached.with_suffix(f".{os.getpid()}")
-    shutil.copy(output, partial)
-    partial.rename(cached)
+    copy_atomically(output, cached)
+
+
+def build_runtime_guard(output: Path, cache: Path) -> None:
+    """The object that makes a program check which runtime it has loaded."""
+    source = ROOT / "test/support/runtime_guard.c"
+    build(["-c", "-O1", "-fPIC", str(source)], output, cache, target="none")
 
 
 def main(arguments: list[str]) -> None:

@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian 12. With --build-only, just what the demo needs.
+set -euo pipefail
+
+build_packages=(
+  ca-certificates cmake g++ ninja-build python3
+  libabsl-dev libbenchmark-dev libffi-dev libgmock-dev libgtest-dev libhsa-runtime-dev llvm-22-dev
+  clang-22 clang-tools-22 liboffload-22 liboffload-22-dev libomp-22-dev lld-22 llvm-22
+)
+test_packages=(
+  clang-19 clang-tools-19 flang-22 libomp5-19 lld-19 llvm-19 rocm-device-libs
+  libclang-rt-22-dev libopenmpi-dev llvm-22-tools openmpi-bin python3-psutil xz-utils
+  black clang-format-22 clang-tidy-22 flake8 git mypy shellcheck shfmt
+)
+
+# tools/toolchain.py looks in the same two places.
+user_folder=${XDG_CACHE_HOME:-$HOME/.cache}/ferry
+if ((EUID == 0)); then
+  folder=/opt/ferry sudo=()
+else
+  folder=$user_folder sudo=(sudo)
+fi
+is_unpacked() { [[ -d /opt/ferry/$1 || -d $user_folder/$1 ]]; }
+
+install_packages() {
+  local installed missing=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+  mapfile -t missing < <(printf '%s\n' "$@" | grep -vxF "$installed")
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}"
+  # Debian's libomp-N-dev packages exclude each other.
+  if [[ ${missing[*]} == *libomp-22-dev* ]] && grep -qE '^libomp-[0-9]+-dev$' <<<"$installed"; then
+    echo "libomp-22-dev replaces $(grep -E '^libomp-[0-9]+-dev$' <<<"$installed")."
+  fi
+  "${sudo[@]}" apt-get update -qq || echo "Some package lists could not be updated; going on." >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Only libomp-19-dev holds the GPU device runtime, and it cannot be installed beside libomp-22-dev.
+unpack_omp19() (
+  echo "Unpacking libomp-19-dev into $folder/omp19"
+  mkdir -p "$folder"
+  scratch=$(mktemp -d "$folder/partial.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  download=(apt-get download -qq -o APT::Sandbox::User=root libomp-19-dev)
+  "${download[@]}" || { "${sudo[@]}" apt-get update -qq && "${download[@]}"; }
+  dpkg -x libomp-19-dev_*.deb omp19
+  ln -sf /usr/lib/llvm-19/lib/{libomp.so.5,libomptarget.so.19.1} omp19/usr/lib/llvm-19/lib/
+  mv omp19 "$folder/"
+)
+
+# Debian's main archive has no ptxas, which clang needs to build programs for NVIDIA GPUs.
+fetch_ptxas() {
+  local conda
+  if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "Without ptxas, tests that build CUDA programs are skipped. To run them, install" \
+      "a CUDA toolkit or micromamba." >&2
+    return
+  fi
+  echo "Installing ptxas from conda-forge into $folder/cuda"
+  "$conda" create -qy -p "$folder/cuda" --override-channels -c conda-forge \
+    cuda-{nvcc-tools,nvvm-impl,cudart-dev}=12.6 >/dev/null
+  ln -s targets/x86_64-linux/include "$folder/cuda/include"
+}
+
+if [[ $# -gt 1 || ${1:---build-only} != --build-only ]]; then
+  echo "usage: tools/dev setup [--build-only]" >&2
+  exit 2
+fi
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian, so nothing was installed. Ferry needs: ${build_packages[*]}" >&2
+elif (($#)); then
+  install_packages "${build_packages[@]}"
+else
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  is_unpacked omp19 || unpack_omp19
+  /usr/bin/python3 -B -c 'import toolchain; exit(not toolchain.cuda_root())' || fetch_ptxas
+fi

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Builds, lints and tests everything, or runs the named steps."""
+
+import json
+import subprocess
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+import lint
+import toolchain
+from checks import BUILD, JOBS, Steps, Tally, configure, run_steps
+
+built: dict[Path, bool] = {}
+
+
+def build(tally: Tally, folder: Path = BUILD, sanitizer: str = "") -> bool:
+    """Builds a folder once, however many steps need it."""
+    if folder not in built and sanitizer:
+        setup = configure(folder, f"-DFERRY_SANITIZE={sanitizer}")
+        make = ["cmake", "--build", str(folder), f"-j{JOBS}"]
+        built[folder] = tally.run(f"{sanitizer} sanitizer build", setup, make)
+    elif folder not in built:
+        built[folder] = tally.run("default build", ["tools/commands/build.sh"])
+    return built[folder]
+
+
+def clang_build(tally: Tally) -> None:
+    """The sanitizer builds compile the rest with clang, so the library is enough."""
+    make = ["cmake", "--build", str(lint.CLANG_BUILD), "--target", "omptarget"]
+    tally.run("clang build", configure(lint.CLANG_BUILD), make)
+
+
+def unit_tests(tally: Tally, folder: Path = BUILD, label: str = "unit") -> None:
+    if not build(tally, folder):
+        return
+    report = folder / "ctest.xml"
+    report.unlink(missing_ok=True)
+    options = [f"-j{JOBS}", "--output-on-failure", "--timeout", "300"]
+    options += ["--no-tests=error", "--output-junit", str(report)]
+    done = subprocess.run(["ctest", *options], cwd=folder)
+    cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
+    before = len(tally.failures)
+    for case in cases:
+        name = f"{label}: {case.get('name')}"
+        if (skipped := case.find("skipped")) is not None:
+            tally.skip(name, skipped.get("message", ""))
+        else:
+            tally.record(name, case.get("status") == "run")
+    if done.returncode != 0 and len(tally.failures) == before:
+        tally.record(f"{label}: ctest", False)
+
+
+def lit(tally: Tally, **parameters: str) -> None:
+    label = " ".join(["lit", *(f"-D{k}={v}" for k, v in parameters.items())])
+    if parameters.get("target") == "cuda" and not toolchain.cuda_root():
+        return tally.skip(label, "ptxas is not installed")
+    if not build(tally):
+        return
+    report = BUILD / "lit.json"
+    report.unlink(missing_ok=True)
+    line = [str(toolchain.LLVM_BIN / "lit"), "-sv", "--no-progress-bar", f"-j{JOBS}"]
+    line += [f"-D{k}={v}" for k, v in {"build": BUILD, **parameters}.items()]
+    subprocess.run([*line, "-o", str(report), "test"])
+    if not report.exists():
+        tally.record(label, False)
+        return
+    for test in json.loads(report.read_text())["tests"]:
+        if test["code"] == "UNSUPPORTED":
+            tally.skipped += 1
+        else:
+            tally.record(f"{label}: {test['name']}", test["code"] in ("PASS", "XFAIL"))
+
+
+def real_gpus(tally: Tally) -> None:
+    finder = [toolchain.LLVM_BIN / "offload-arch"]
+    archs = subprocess.run(finder, capture_output=True, text=True).stdout.split()
+    for target, prefix in [("cuda", "sm_"), ("amdgpu", "gfx")]:
+        if arch := next((a for a in archs if a.startswith(prefix)), None):
+            lit(tally, target=target, driver="real", arch=arch)
+        else:
+            tally.skip(f"real {target} device", "this machine has none")
+
+
+def sanitized(tally: Tally, sanitizer: str) -> None:
+    folder = BUILD / "variants" / sanitizer
+    if build(tally, folder, sanitizer):
+        unit_tests(tally, folder, f"unit, {sanitizer} sanitizer")
+        lit(tally, runtime=str(folder))
+
+
+STEPS: Steps = {
+    "build": build,
+    "clang": clang_build,
+    **lint.STEPS,
+    "unit": unit_tests,
+    "host": lit,
+    "general-path": partial(lit, fast_paths="off"),
+    "cuda": partial(lit, target="cuda"),
+    "amdgpu": partial(lit, target="amdgpu"),
+    "real-gpu": real_gpus,
+    "address": partial(sanitized, sanitizer="address"),
+    "thread": partial(sanitized, sanitizer="thread"),
+}
+
+if __name__ == "__main__":
+    run_steps(STEPS)
