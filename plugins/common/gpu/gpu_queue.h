@@ -1,0 +1,137 @@
+// The part of a GPU queue that needs no driver: choosing the way for each host copy, preparing
+// launches, and waiting.
+//
+// Each piece of work gets the next ticket once the driver has it. A waiter notes the latest ticket,
+// and publishes it as completed when the driver agrees. Tickets tell which kernels are in flight,
+// when borrowed memory can go back, and that an idle queue needs no driver call.
+//
+// A plugin supplies the submit calls, which never wait for earlier work. Its other methods that add
+// work call noteSubmitted(), and its destructor begins with drain().
+#pragma once
+
+#include "plugins/common/gpu/gpu_device.h"
+#include "plugins/common/gpu/launch_environment.h"
+#include "plugins/common/rpc/rpc_server.h"
+
+#include "llvm/ADT/SmallVector.h"
+
+namespace ferry {
+
+/// The host's side of one driver copy.
+struct HostSide {
+  HostAddress host;
+  DeviceAddress alias; ///< Where the device sees it; null if it is pageable.
+};
+
+/// A launch as the driver gets it. The geometry is within the kernel's and the device's limits.
+struct Dispatch {
+  Geometry geometry;
+  uint32_t groupMemory = 0; ///< Dynamic bytes; they fit beside the static ones.
+  llvm::ArrayRef<std::byte> packed;
+  llvm::ArrayRef<void *> pointers; ///< Used instead of `packed` when not empty.
+  bool isPlain = false; ///< The program laid the arguments out, and may have padded them.
+};
+
+class GpuQueue : public Queue {
+public:
+  explicit GpuQueue(GpuDevice &device);
+  ~GpuQueue() override;
+
+  GpuDevice &device() const { return device_; }
+
+  Error upload(DeviceAddress to, HostAddress from, size_t size, HostMemory memory) final;
+  Error download(HostAddress to, DeviceAddress from, size_t size, HostMemory memory) final;
+  Error launch(Kernel &kernel, const Launch &launch) final;
+  Expected<bool> poll() final;
+  Error wait() final;
+
+  /// Uploads `bytes`, which are read at once, without waiting.
+  Error uploadCopyOf(DeviceAddress to, llvm::ArrayRef<std::byte> bytes);
+  /// Releases `block`, of this device, once the work queued so far is complete.
+  void releaseLater(MemoryKind kind, Block block, size_t size);
+  /// Adds a line for each kernel that is not known to be complete. Thread-safe.
+  void describeKernelsInFlight(std::vector<std::string> &lines) const;
+
+protected:
+  /// The host side is pageable only as GpuTraits::largestPageableCopy allows. A refusal of such
+  /// memory is InvalidArgument, and the copy then goes through pinned chunks. For a large copy,
+  /// these two and record() are called from helper threads, one at a time.
+  virtual Error submitUpload(DeviceAddress to, HostSide from, size_t size) = 0;
+  virtual Error submitDownload(HostSide to, DeviceAddress from, size_t size) = 0;
+  virtual Error submitLaunch(GpuKernel &kernel, const Dispatch &dispatch) = 0;
+  /// Whether the work submitted before the call is complete. Any thread may call these two.
+  virtual Expected<bool> queryDriver() = 0;
+  /// Sleeps until it is, or until the device is lost.
+  virtual Error blockInDriver() = 0;
+
+  /// Call when the driver has taken work that did not come through the submit calls.
+  void noteSubmitted() {
+    submitted_.store(submitted_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
+  /// The program can now add work behind our back, so every wait must ask the driver.
+  void noteExposed() { isExposed_.store(true, std::memory_order_relaxed); }
+  /// While this is set, waits go straight to blockInDriver().
+  void setPolling(bool isOn) { polls_.store(isOn, std::memory_order_relaxed); }
+  /// Waits, whatever the outcome.
+  void drain();
+
+  /// A fill for any pattern and alignment: one upload, then copies that double the filled part.
+  Error fillByCopying(DeviceRange range, llvm::ArrayRef<std::byte> pattern);
+
+private:
+  friend class ChunkedCopy;
+  using Ticket = uint64_t;
+  enum class Direction : uint8_t { Upload, Download };
+
+  struct Borrowed {
+    Ticket ticket;
+    Block block;
+    size_t size;
+    MemoryKind kind;
+  };
+  struct KernelInFlight {
+    std::atomic<Ticket> ticket{0};
+    std::atomic<const char *> name{nullptr};
+    std::atomic<const char *> location{nullptr};
+  };
+  /// A fault names this many of a queue's latest kernels.
+  static constexpr size_t kKernelsRemembered = 8;
+
+  Error submit(Direction direction, HostSide host, DeviceAddress device, size_t size);
+  Error copyHostMemory(Direction direction, HostRange host, DeviceAddress device,
+                       HostMemory memory);
+  Error copyUnlisted(Direction direction, HostRange host, DeviceAddress device, HostMemory memory);
+  Error copyPageable(Direction direction, HostRange host, DeviceAddress device);
+  Expected<Allocation> borrowStaging(size_t size);
+
+  void assembleArguments(const Launch &launch, uint64_t environment, Dispatch &dispatch);
+  void noteLaunch(const GpuKernel &kernel, const Launch &launch);
+
+  bool isIdle(Ticket latest) const;
+  Error pollThenBlock();
+  void noteCompleted(Ticket ticket);
+  void doChores(Ticket completed);
+
+  GpuDevice &device_;
+  std::atomic<Ticket> submitted_{0};
+  std::atomic<Ticket> completed_{0};
+  std::atomic<bool> isExposed_{false};
+  std::atomic<bool> polls_{true};
+  std::atomic<bool> hasChores_{false};
+
+  // Used only by the thread that adds work.
+  LaunchEnvironment launchEnvironment_;
+  llvm::SmallVector<uint64_t, 32> arguments_;
+  std::vector<std::unique_ptr<Event>> chunkEvents_;
+  uint64_t launchCount_ = 0;
+  std::array<KernelInFlight, kKernelsRemembered> kernels_;
+
+  // What is left to do when work completes.
+  Mutex choresMutex_;
+  std::vector<Borrowed> borrowed_ FERRY_GUARDED_BY(choresMutex_);
+  std::atomic<size_t> borrowedBytes_{0};
+  Ticket lastRpcKernel_ FERRY_GUARDED_BY(choresMutex_) = 0;
+  RpcDemand rpcDemand_;
+};
+
+} // namespace ferry
