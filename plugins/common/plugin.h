@@ -12,6 +12,11 @@ public:
 
   virtual DeviceKind kind() const = 0;
 
+  /// Says that a library with an image of this kind is being registered. A driver that is loaded
+  /// now outlasts the exit handlers and static objects that the program makes later. It is not
+  /// initialised yet, so the program can still fork. May use the dynamic loader.
+  virtual void prepare() {}
+
   /// Finds the devices on the first call, and starts none of them. A machine without the driver
   /// or the hardware has none. They live as long as the process. The first call may use the
   /// dynamic loader, so callers hold no lock.
