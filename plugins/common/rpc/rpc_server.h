@@ -7,6 +7,7 @@
 
 #include "plugins/common/elf_file.h"
 #include "plugins/common/memory_driver.h"
+#include "plugins/common/queue.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -23,20 +24,23 @@ struct RpcDevice {
 
 class RpcServer {
 public:
-  /// The global to which image set-up writes client(), before any kernel or constructor runs.
   static constexpr const char *kClientSymbol = "__llvm_rpc_client";
+  /// LLVM 19's GPU libc has a pointer to its client here. Its protocol is not served, but most
+  /// images that hold it never use it, so the first request is what ends the program.
+  static constexpr const char *kOldClientSymbol = "__llvm_libc_rpc_client";
+  enum class Protocol : uint8_t { Current, Llvm19 };
 
-  /// Null for an image that needs no server. Fails with Unsupported for one that would block on a
-  /// protocol that is not served.
+  /// Null for an image that needs no server. Fails with Unsupported for an unknown client.
   static Expected<std::unique_ptr<RpcServer>> start(const ElfFile &image, const RpcDevice &device);
-  /// For a client whose symbol has `clientSize` bytes.
-  static Expected<std::unique_ptr<RpcServer>> start(size_t clientSize, const RpcDevice &device);
+  /// For a client of `clientSize` bytes.
+  static Expected<std::unique_ptr<RpcServer>> start(Protocol protocol, size_t clientSize,
+                                                    const RpcDevice &device);
 
-  /// Answers what is outstanding, stops the thread and frees the memory. No kernel of the image
-  /// may be running.
+  /// Stops the thread and frees the memory. No kernel of the image may be running.
   virtual ~RpcServer() = default;
 
-  /// The initial value of kClientSymbol.
+  /// Writes client() into the loaded image, and waits. Call it before any kernel or constructor.
+  virtual Error install(Image &image, Queue &queue) = 0;
   virtual llvm::ArrayRef<std::byte> client() const = 0;
 };
 
@@ -48,8 +52,8 @@ public:
   /// Call before launching a kernel of an image that has a server. It makes no system call unless
   /// the servers have gone to sleep.
   void raise();
-  /// Call when all the queue's kernels are known to be complete, with no raise() since. Requests
-  /// that they left behind are answered first, so their output precedes the host's.
+  /// Call when all the queue's kernels are known to be complete, with no raise() since. It does
+  /// not return if one of them has called exit or abort.
   void drop() {
     if (isRaised_.load(std::memory_order_relaxed)) [[unlikely]]
       dropRaised();
