@@ -1,0 +1,253 @@
+// Cubins and launches.
+#include "test/drivers/common/launch.h"
+#include "test/drivers/cuda/state.h"
+
+#include <algorithm>
+
+struct CUfunc_st {
+  ferry::fake::Kernel *kernel;
+  int maxDynamicSharedBytes;
+};
+
+struct CUmod_st {
+  std::unique_ptr<ferry::fake::Module> module;
+  std::map<const ferry::fake::Kernel *, CUfunction> functions;
+};
+
+namespace ferry::fake::cuda {
+namespace {
+
+using Modules = Handles<CUmod_st>;
+using Functions = Handles<CUfunc_st>;
+
+constexpr uint16_t kCudaMachine = 190;
+
+int architectureOf(const Elf64_Ehdr &header) {
+  return (header.e_ident[EI_ABIVERSION] >= 8 ? header.e_flags >> 8 : header.e_flags) & 0xff;
+}
+
+// .nv.info.<kernel> is a run of {u8 format, u8 attribute, u16}; format 4 has that many more bytes.
+void readKernelInfo(std::string_view info, Kernel &kernel) {
+  constexpr uint8_t kSized = 4, kMaxThreads = 0x05, kParameter = 0x17, kLargeParameter = 0x45;
+  while (info.size() >= 4) {
+    uint8_t attribute = info[1];
+    size_t size = info[0] == kSized ? load<uint16_t>(&info[2]) : 0;
+    std::string_view value = info.substr(4, size);
+    info.remove_prefix(4 + value.size());
+    if (value.size() < 12)
+      continue;
+    if (attribute == kMaxThreads)
+      kernel.maxThreads =
+          load<uint32_t>(&value[0]) * load<uint32_t>(&value[4]) * load<uint32_t>(&value[8]);
+    if (attribute == kParameter || attribute == kLargeParameter) {
+      size_t ordinal = load<uint16_t>(&value[4]);
+      uint32_t tail = load<uint32_t>(&value[8]);
+      kernel.parameters.resize(std::max(kernel.parameters.size(), ordinal + 1));
+      kernel.parameters[ordinal] = {load<uint16_t>(&value[6]),
+                                    attribute == kParameter ? tail >> 18 : tail & 0xffff};
+    }
+  }
+}
+
+std::vector<Kernel> readKernels(const ElfFile &file) {
+  constexpr uint8_t kEntryPoint = 0x10;
+  std::vector<Kernel> kernels;
+  for (const ElfSymbol &symbol : file.symbols(SHT_SYMTAB)) {
+    if (symbol.type() != STT_FUNC || !(symbol.entry.st_other & kEntryPoint))
+      continue;
+    Kernel &kernel = kernels.emplace_back(Kernel{std::string(symbol.name)});
+    if (const Elf64_Shdr *info = file.section(".nv.info." + kernel.name))
+      readKernelInfo(file.contents(*info), kernel);
+    if (const Elf64_Shdr *shared = file.section(".nv.shared." + kernel.name))
+      kernel.staticSharedBytes = uint32_t(shared->sh_size);
+    kernel.maxThreads = std::min(kernel.maxThreads, 1024u);
+  }
+  return kernels;
+}
+
+CUresult loadModule(CUmodule *result, const void *image) {
+  CUDA_REQUIRE(result && image, CUDA_ERROR_INVALID_VALUE);
+  const char *start = static_cast<const char *>(image);
+  std::optional<ElfFile> file = ElfFile::open({start, ElfFile::measure(start)});
+  CUDA_REQUIRE(file && file->header().e_machine == kCudaMachine, CUDA_ERROR_INVALID_IMAGE);
+  int needed = architectureOf(file->header()), have = computeCapability();
+  CUDA_REQUIRE(needed / 10 == have / 10 && needed <= have, CUDA_ERROR_NO_BINARY_FOR_GPU);
+  auto module = std::make_unique<Module>(Vendor::Nvidia, file->bytes(), currentContext()->device,
+                                         readKernels(*file));
+  *result = global<Modules>().create(std::move(module));
+  return CUDA_SUCCESS;
+}
+
+CUresult checkModule(CUmodule module) {
+  CUDA_REQUIRE(global<Modules>().contains(module), CUDA_ERROR_INVALID_HANDLE);
+  if (settings().everyCallNeedsContext)
+    CUDA_REQUIRE(currentContext() == contextOf(module->module->device()),
+                 CUDA_ERROR_INVALID_CONTEXT);
+  return stickyError();
+}
+
+CUresult checkFunction(CUfunction function) {
+  CUDA_REQUIRE(global<Functions>().contains(function), CUDA_ERROR_INVALID_HANDLE);
+  return stickyError();
+}
+
+CUresult checkLimits(const Launch &launch, CUfunction function) {
+  for (int axis = 0; axis < 3; ++axis) {
+    unsigned maxBlocks = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
+    unsigned maxThreads = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);
+    CUDA_REQUIRE(launch.blocks[axis] >= 1 && launch.blocks[axis] <= maxBlocks,
+                 CUDA_ERROR_INVALID_VALUE);
+    CUDA_REQUIRE(launch.threads[axis] >= 1 && launch.threads[axis] <= maxThreads,
+                 CUDA_ERROR_INVALID_VALUE);
+  }
+  CUDA_REQUIRE(launch.threadCount() <= launch.kernel->maxThreads, CUDA_ERROR_INVALID_VALUE);
+  CUDA_REQUIRE(launch.dynamicSharedBytes <= unsigned(function->maxDynamicSharedBytes),
+               CUDA_ERROR_INVALID_VALUE);
+  return CUDA_SUCCESS;
+}
+
+CUresult readArguments(Launch &launch, void **pointers, void **extra) {
+  const Kernel &kernel = *launch.kernel;
+  CUDA_REQUIRE(!pointers || !extra, CUDA_ERROR_INVALID_VALUE);
+  std::string packed(kernel.parameterBytes(), '\0');
+  const char *buffer = packed.data();
+  if (pointers) {
+    for (size_t i = 0; i < kernel.parameters.size(); ++i)
+      memcpy(&packed[kernel.parameters[i].offset], pointers[i], kernel.parameters[i].size);
+  } else {
+    size_t size = 0;
+    for (; extra && *extra; extra += 2) {
+      if (uintptr_t(extra[0]) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
+        buffer = static_cast<const char *>(extra[1]);
+      if (uintptr_t(extra[0]) == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT)
+        size = load<size_t>(extra[1]);
+    }
+    if (size != kernel.parameterBytes())
+      violation("%s takes %u bytes of arguments, but was given %zu", kernel.name.c_str(),
+                kernel.parameterBytes(), size);
+  }
+  launch.arguments = unpackArguments(kernel, buffer);
+  return CUDA_SUCCESS;
+}
+
+} // namespace
+
+CUDA_API cuModuleLoadData(CUmodule *module, const void *image) {
+  CUDA_ENTER(kNeedsContext | kAllocates);
+  return loadModule(module, image);
+}
+
+CUDA_API cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned, CUjit_option *,
+                            void **) {
+  CUDA_ENTER(kNeedsContext | kAllocates);
+  return loadModule(module, image);
+}
+
+CUDA_API cuModuleUnload(CUmodule module) {
+  CUDA_ENTER(kNeedsContext | kReleases);
+  CUDA_TRY(checkModule(module));
+  for (auto [kernel, function] : module->functions)
+    global<Functions>().destroy(function);
+  global<Modules>().destroy(module);
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuModuleGetFunction(CUfunction *result, CUmodule module, const char *name) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(checkModule(module));
+  Kernel *kernel = module->module->kernel(name);
+  CUDA_REQUIRE(kernel, CUDA_ERROR_NOT_FOUND);
+  CUfunction &function = module->functions[kernel];
+  int sharedLeft =
+      attributeOf(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK) - int(kernel->staticSharedBytes);
+  if (!function)
+    function = global<Functions>().create(kernel, std::max(sharedLeft, 0));
+  *result = function;
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule module,
+                              const char *name) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(checkModule(module));
+  std::span<char> variable = module->module->variable(name);
+  CUDA_REQUIRE(variable.data(), CUDA_ERROR_NOT_FOUND);
+  if (address)
+    *address = CUdeviceptr(variable.data());
+  if (size)
+    *size = variable.size();
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(checkFunction(function));
+  const std::map<int, int> answers = {
+      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->kernel->maxThreads},
+      {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->kernel->staticSharedBytes},
+      {CU_FUNC_ATTRIBUTE_NUM_REGS, 32},
+      {CU_FUNC_ATTRIBUTE_BINARY_VERSION, computeCapability()},
+      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function->maxDynamicSharedBytes}};
+  *value = answers.contains(attribute) ? answers.at(attribute) : 0;
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(checkFunction(function));
+  if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+    return CUDA_SUCCESS;
+  int ceiling = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
+                int(function->kernel->staticSharedBytes);
+  CUDA_REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+               CUDA_ERROR_INVALID_VALUE);
+  CUDA_REQUIRE(value >= 0 && value <= ceiling, CUDA_ERROR_INVALID_VALUE);
+  function->maxDynamicSharedBytes = value;
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(checkFunction(function));
+  CUDA_REQUIRE(index < function->kernel->parameters.size(), CUDA_ERROR_INVALID_VALUE);
+  *offset = function->kernel->parameters[index].offset;
+  if (size)
+    *size = function->kernel->parameters[index].size;
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction function,
+                                          CUoccupancyB2DSize, size_t, int threadLimit) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(checkFunction(function));
+  *threads = int(function->kernel->maxThreads);
+  if (threadLimit > 0)
+    *threads = std::min(*threads, threadLimit);
+  *blocks = attributeOf(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+            std::min(attributeOf(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / *threads,
+                     attributeOf(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR));
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuLaunchKernel(CUfunction function, unsigned blocksX, unsigned blocksY, unsigned blocksZ,
+                        unsigned threadsX, unsigned threadsY, unsigned threadsZ,
+                        unsigned sharedBytes, CUstream stream, void **pointers, void **extra) {
+  CUDA_ENTER(kPlain);
+  CUDA_TRY(resolveStream(stream));
+  count(Counter::Launches);
+  if (isIdle())
+    return CUDA_SUCCESS;
+  CUDA_TRY(checkFunction(function));
+  CUDA_REQUIRE(function->kernel->module->device() == stream->device, CUDA_ERROR_INVALID_HANDLE);
+  Launch launch{
+      function->kernel, {blocksX, blocksY, blocksZ}, {threadsX, threadsY, threadsZ}, sharedBytes};
+  CUDA_TRY(checkLimits(launch, function));
+  CUDA_TRY(readArguments(launch, pointers, extra));
+  contextOf(stream->device)->hasLaunched = true;
+  WorkPtr work = nextWork(stream, Work::Kernel);
+  prepareLaunch(std::move(launch), work);
+  enqueue(stream, work);
+  return CUDA_SUCCESS;
+}
+
+} // namespace ferry::fake::cuda
