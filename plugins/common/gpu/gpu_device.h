@@ -2,8 +2,7 @@
 //
 // A device is lost when it faults, when the driver shuts down at exit, and in a child forked after
 // the device was listed. The first cause is kept, and every later call fails with it (DeviceLost)
-// without reaching the driver. Freeing on a lost device succeeds and does nothing. Thread-safe;
-// its lock is a leaf.
+// without reaching the driver. Freeing on a lost device succeeds and does nothing. Thread-safe.
 #pragma once
 
 #include "plugins/common/device.h"
@@ -48,7 +47,7 @@ public:
 
   /// Makes the devices of a plugin known to the fork and exit handlers. They are never destroyed.
   static void enlist(llvm::ArrayRef<Device *> devices);
-  /// Finishes queued work and runs the destructors of the images that are still loaded.
+  /// Runs the destructors of the images that are still loaded, unless kernels are running.
   static void finishAtExit(DeviceKind kind);
 
 protected:
@@ -61,6 +60,8 @@ private:
   enum class Loss : uint8_t { None, Fault, Fork, Exit };
 
   [[gnu::cold]] Error lossError() const;
+  std::vector<std::string> kernelsInFlight() const FERRY_REQUIRES(mutex_);
+  void runRemainingDestructors();
   void add(GpuQueue &queue);
   void remove(GpuQueue &queue);
   void add(GpuImage &image);
@@ -74,8 +75,10 @@ private:
 
   mutable Mutex mutex_;
   std::vector<GpuQueue *> queues_ FERRY_GUARDED_BY(mutex_);
-  std::vector<GpuImage *> images_ FERRY_GUARDED_BY(mutex_);
   Failure fault_; ///< Written once, before loss_ becomes Fault.
+
+  Mutex imagesMutex_; ///< Taken before an image's lock.
+  std::vector<GpuImage *> images_ FERRY_GUARDED_BY(imagesMutex_);
 };
 
 } // namespace ferry

@@ -105,7 +105,7 @@ private:
   Expected<Allocation> borrowStaging(size_t size);
 
   void assembleArguments(const Launch &launch, uint64_t environment, Dispatch &dispatch);
-  void noteLaunch(const GpuKernel &kernel, const Launch &launch);
+  KernelInFlight &noteLaunch(const GpuKernel &kernel, const Launch &launch);
 
   bool isIdle(Ticket latest) const;
   Error pollThenBlock();

@@ -1,0 +1,151 @@
+#include "plugins/common/gpu/gpu_device.h"
+
+#include "plugins/common/gpu/gpu_image.h"
+#include "plugins/common/gpu/gpu_queue.h"
+#include "support/message.h"
+
+#include <pthread.h>
+
+namespace ferry {
+namespace {
+
+std::atomic<GpuDevice *> newestEnlisted{nullptr};
+
+} // namespace
+
+GpuDevice::GpuDevice(DeviceProperties properties, const GpuTraits &traits)
+    : Device(std::move(properties)), traits_(traits) {}
+
+std::string GpuDevice::describe() const {
+  return format("{0} device {1} ({2})", kindName(properties().kind), properties().index,
+                properties().name);
+}
+
+Error GpuDevice::start() {
+  FERRY_TRY(checkUsable());
+  if (isStarted_.load(std::memory_order_acquire)) [[likely]]
+    return Error::success();
+  Locked locked(startMutex_);
+  if (!isStarted_.load(std::memory_order_relaxed)) {
+    FERRY_TRY(startDriver());
+    FERRY_DEBUG("started {0}", describe());
+    isStarted_.store(true, std::memory_order_release);
+  }
+  return Error::success();
+}
+
+Geometry GpuDevice::geometry(const Kernel &kernel, const Launch &launch) const {
+  const auto &gpuKernel = static_cast<const GpuKernel &>(kernel);
+  return chooseGeometry(gpuKernel.environment(), gpuKernel.limits(), launch, traits_.geometry,
+                        settings());
+}
+
+std::vector<std::string> GpuDevice::kernelsInFlight() const {
+  std::vector<std::string> lines;
+  for (const GpuQueue *queue : queues_)
+    queue->describeKernelsInFlight(lines);
+  return lines;
+}
+
+Error GpuDevice::faulted(llvm::StringRef cause) {
+  if (!isLost()) {
+    Locked locked(mutex_);
+    if (!isLost()) {
+      fault_ = {ErrorCode::DeviceLost, format("{0} faulted: {1}", describe(), cause),
+                kernelsInFlight()};
+      if (fault_.notes.empty())
+        fault_.notes.emplace_back("no kernel of Ferry's was in flight; the cause is a copy, or "
+                                  "other code that uses this GPU");
+      loss_.store(Loss::Fault, std::memory_order_release);
+    }
+  }
+  return lossError();
+}
+
+Error GpuDevice::driverExited() {
+  Loss none = Loss::None;
+  loss_.compare_exchange_strong(none, Loss::Exit);
+  return lossError();
+}
+
+Error GpuDevice::lossError() const {
+  switch (loss_.load(std::memory_order_acquire)) {
+  case Loss::Fork:
+    return makeError({ErrorCode::DeviceLost,
+                      format("{0} cannot be used in a forked child", describe()),
+                      {"the parent had started the driver; fork before the first target construct "
+                       "or device routine, or call exec"}});
+  case Loss::Exit:
+    return makeError({ErrorCode::DeviceLost,
+                      format("{0} is gone: its driver has shut down for exit", describe()),
+                      {"use the device from main, a static object's destructor or an atexit "
+                       "handler; destructor functions run after the driver's"}});
+  default:
+    return makeError(fault_);
+  }
+}
+
+void GpuDevice::enlist(llvm::ArrayRef<Device *> devices) {
+  for (Device *each : devices) {
+    auto *device = static_cast<GpuDevice *>(each);
+    device->nextEnlisted_ = newestEnlisted.load();
+    while (!newestEnlisted.compare_exchange_weak(device->nextEnlisted_, device)) {
+    }
+    if (device->nextEnlisted_)
+      continue;
+    pthread_atfork(nullptr, nullptr, [] {
+      for (GpuDevice *lost = newestEnlisted.load(); lost; lost = lost->nextEnlisted_)
+        lost->loss_.store(Loss::Fork);
+    });
+  }
+}
+
+void GpuDevice::finishAtExit(DeviceKind kind) {
+  for (GpuDevice *device = newestEnlisted.load(); device; device = device->nextEnlisted_)
+    if (device->properties().kind == kind && !device->isLost())
+      device->runRemainingDestructors();
+}
+
+void GpuDevice::runRemainingDestructors() {
+  Locked lockedImages(imagesMutex_);
+  {
+    // Waiting could take for ever: a kernel may be what asked for the exit.
+    Locked locked(mutex_);
+    if (!kernelsInFlight().empty())
+      return;
+  }
+  for (GpuImage *image : llvm::reverse(images_))
+    image->runDestructors();
+}
+
+// In a forked child a thread that is gone may hold the locks, and nothing reads the lists again.
+
+void GpuDevice::add(GpuQueue &queue) {
+  if (loss_.load() == Loss::Fork)
+    return;
+  Locked locked(mutex_);
+  queues_.push_back(&queue);
+}
+
+void GpuDevice::remove(GpuQueue &queue) {
+  if (loss_.load() == Loss::Fork)
+    return;
+  Locked locked(mutex_);
+  std::erase(queues_, &queue);
+}
+
+void GpuDevice::add(GpuImage &image) {
+  if (loss_.load() == Loss::Fork)
+    return;
+  Locked locked(imagesMutex_);
+  images_.push_back(&image);
+}
+
+void GpuDevice::remove(GpuImage &image) {
+  if (loss_.load() == Loss::Fork)
+    return;
+  Locked locked(imagesMutex_);
+  std::erase(images_, &image);
+}
+
+} // namespace ferry

@@ -1,0 +1,104 @@
+// A queue's life, and waiting for it.
+#include "plugins/common/gpu/gpu_queue.h"
+
+#include <chrono>
+#include <thread>
+
+namespace ferry {
+
+GpuQueue::GpuQueue(GpuDevice &device) : device_(device) { device_.add(*this); }
+
+GpuQueue::~GpuQueue() {
+  device_.remove(*this);
+  if (device_.isLost())
+    return; // Its memory will never be used again.
+  doChores(UINT64_MAX);
+  launchEnvironment_.release(device_.allocator());
+}
+
+void GpuQueue::drain() { llvm::consumeError(wait()); }
+
+bool GpuQueue::isIdle(Ticket latest) const {
+  return completed_.load(std::memory_order_acquire) == latest &&
+         !isExposed_.load(std::memory_order_relaxed);
+}
+
+Expected<bool> GpuQueue::poll() {
+  FERRY_TRY(device_.checkUsable());
+  Ticket latest = submitted_.load(std::memory_order_acquire);
+  if (!isIdle(latest)) {
+    FERRY_TRY_ASSIGN(bool isComplete, queryDriver());
+    if (!isComplete)
+      return false;
+  }
+  noteCompleted(latest);
+  return true;
+}
+
+Error GpuQueue::wait() {
+  FERRY_TRY(device_.checkUsable());
+  Ticket latest = submitted_.load(std::memory_order_acquire);
+  if (!isIdle(latest))
+    FERRY_TRY(pollThenBlock());
+  noteCompleted(latest);
+  return Error::success();
+}
+
+Error GpuQueue::pollThenBlock() {
+  using Clock = std::chrono::steady_clock;
+  // A short kernel ends within the first round, which reads no clock.
+  constexpr unsigned kPollsPerRound = 64;
+  uint64_t microseconds = device_.traits().pollMicroseconds;
+  if (microseconds == 0 || !polls_.load(std::memory_order_relaxed))
+    return blockInDriver();
+  for (Clock::time_point deadline;;) {
+    for (unsigned count = 0; count < kPollsPerRound; ++count) {
+      Expected<bool> isComplete = queryDriver();
+      if (!isComplete) [[unlikely]] {
+        // The caller is about to free host memory that the queue may still be using.
+        Error error = isComplete.takeError();
+        return device_.isLost() ? std::move(error)
+                                : firstFailure(std::move(error), blockInDriver());
+      }
+      if (*isComplete)
+        return Error::success();
+    }
+    FERRY_TRY(device_.checkUsable());
+    if (deadline == Clock::time_point())
+      deadline = Clock::now() + std::chrono::microseconds(microseconds);
+    else if (Clock::now() >= deadline)
+      return blockInDriver();
+    std::this_thread::yield();
+  }
+}
+
+void GpuQueue::noteCompleted(Ticket ticket) {
+  // A slower waiter may store an older ticket after this, which only costs a driver call.
+  completed_.store(ticket, std::memory_order_release);
+  if (hasChores_.load(std::memory_order_relaxed)) [[unlikely]]
+    doChores(ticket);
+}
+
+void GpuQueue::releaseLater(MemoryKind kind, Block block, size_t size) {
+  Locked locked(choresMutex_);
+  borrowed_.push_back({submitted_.load(std::memory_order_relaxed), block, size, kind});
+  borrowedBytes_.fetch_add(size, std::memory_order_relaxed);
+  hasChores_.store(true, std::memory_order_relaxed);
+}
+
+void GpuQueue::doChores(Ticket completed) {
+  Locked locked(choresMutex_);
+  auto firstKept = borrowed_.begin();
+  for (; firstKept != borrowed_.end() && firstKept->ticket <= completed; ++firstKept) {
+    device_.allocator(firstKept->kind).release(firstKept->block);
+    borrowedBytes_.fetch_sub(firstKept->size, std::memory_order_relaxed);
+  }
+  borrowed_.erase(borrowed_.begin(), firstKept);
+  if (lastRpcKernel_ <= completed) {
+    lastRpcKernel_ = 0;
+    rpcDemand_.drop();
+  }
+  hasChores_.store(!borrowed_.empty() || lastRpcKernel_ != 0, std::memory_order_relaxed);
+}
+
+} // namespace ferry
