@@ -116,20 +116,19 @@ guard = build / "test/runtime_guard.o"
 toolchain.build_runtime_guard(guard, cache)
 
 
-def compile_command(version: str, kind: str, flags: str) -> str:
-    options = f"--cache={cache} --compiler={version} --target={kind}"
+def compile_command(version: str, kind: str, flags: str, twin: str = "on") -> str:
+    options = f"--cache={cache} --compiler={version} --target={kind} --twin={twin}"
     if kind == target and arch:
         options += f" --arch={arch}"
     return f"{toolchain.__file__} {options} {flags} {guard}"
 
 
-def clang(version: str, kind: str) -> str:
+def clang(version: str, kind: str, twin: str = "on") -> str:
     # Line tables put names in messages. Below -O2, clang 19 can crash on AMD code.
     is_gpu = kind in toolchain.GPU_TRIPLES
     flags = f"-O2 -gline-tables-only -I{TESTS}/support -I{TESTS.parent}/include"
-    return compile_command(
-        version, kind, flags + " -DTEST_ON_GPU" * (is_gpu and not on_peer)
-    )
+    flags += " -DTEST_ON_GPU" * (is_gpu and not on_peer and twin == "on")
+    return compile_command(version, kind, flags, twin)
 
 
 link_runtime = f"-L{runtime_lib if on_peer else build / 'lib'}"
@@ -140,6 +139,8 @@ config.substitutions += [
     ("%compile-19", "%cc-19 %s -o %t"),
     ("%compile", "%cc %s -o %t"),
     ("%cc-19", clang("19", target)),
+    ("%cc-cuda-only", clang("19", "cuda", twin="off")),
+    ("%cc-amdgpu-only", clang("19", "amdgpu", twin="off")),
     ("%cc-cuda", clang("19", "cuda")),
     ("%cc-amdgpu", clang("19", "amdgpu")),
     ("%cc-host", clang("22", "host")),

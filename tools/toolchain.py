@@ -2,7 +2,7 @@
 """Compiles OpenMP offload programs for the tests, benchmarks and examples.
 
 usage: toolchain.py [--compiler=22|19] [--target=host|cuda|amdgpu|none] [--arch=ARCH]
-                    [--cache=DIR] COMPILER_ARGUMENT... -o OUTPUT
+                    [--twin=off] [--cache=DIR] COMPILER_ARGUMENT... -o OUTPUT
 
 The source's extension picks clang, clang++ or flang. A GPU program also gets an x86
 twin, which is what the fake drivers execute. Target `none` compiles without OpenMP.
@@ -63,7 +63,7 @@ def peer_22_as_19(build: Path) -> Path:
     return link.parent
 
 
-def offload_flags(compiler: str, target: str, arch: str) -> list[str]:
+def offload_flags(compiler: str, target: str, arch: str, twin: bool) -> list[str]:
     if target == "none":
         return []
     flags = ["-fopenmp", "-fopenmp-version=52"]
@@ -76,21 +76,20 @@ def offload_flags(compiler: str, target: str, arch: str) -> list[str]:
         return flags + [f"-fopenmp-targets={HOST_TRIPLE}"]
 
     triple, arch = GPU_TRIPLES[target], arch or DEFAULT_ARCHS[target]
-    flags += [f"-fopenmp-targets={triple},{HOST_TRIPLE}"]
+    flags += [f"-fopenmp-targets={triple}" + f",{HOST_TRIPLE}" * twin]
     flags += [f"-Xopenmp-target={triple}", f"-march={arch}"]
     if target == "amdgpu":
         return flags + [f"--rocm-device-lib-path={ROCM_BITCODE}"]
     return flags + [f"--cuda-path={cuda_root()}", "-Wno-unknown-cuda-version"]
 
 
-def command(compiler: str, target: str, arch: str, arguments: list[str]) -> list[str]:
+def command(compiler: str, arguments: list[str]) -> list[str]:
     suffixes = {Path(argument).suffix.lower() for argument in arguments}
     driver = "clang++" if ".cpp" in suffixes else "clang"
     common = ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]
     if ".f90" in suffixes:
         driver, common = "flang", ["-fuse-ld=lld"]
-    flags = offload_flags(compiler, target, arch)
-    return [f"{driver}-{compiler}", *common, *flags, *arguments]
+    return [f"{driver}-{compiler}", *common, *arguments]
 
 
 def input_files(arguments: list[str]) -> list[Path]:
@@ -129,11 +128,13 @@ def build(
     compiler: str = "",
     target: str = "host",
     arch: str = "",
+    twin: str = "on",
 ) -> None:
     """Compiles `arguments` to `output`, or copies the earlier result from `cache`."""
     # Only clang 19 has a GPU device runtime in Debian.
     compiler = compiler or ("19" if target in GPU_TRIPLES else "22")
-    line = command(compiler, target, arch, arguments)
+    flags = offload_flags(compiler, target, arch, twin != "off")
+    line = command(compiler, flags + arguments)
     cached = cache / cache_key(line, arguments)
     output.parent.mkdir(parents=True, exist_ok=True)
     if cached.exists():
@@ -157,7 +158,7 @@ def build_runtime_guard(output: Path, cache: Path) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    options = {"compiler": "", "target": "host", "arch": ""}
+    options = {"compiler": "", "target": "host", "arch": "", "twin": "on"}
     options["cache"] = str(ROOT / "build/program-cache")
     while arguments and (match := re.fullmatch(r"--(\w+)=(.*)", arguments[0])):
         if match[1] not in options:

@@ -89,6 +89,11 @@ def sanitized(tally: Tally, sanitizer: str) -> None:
         lit(tally, runtime=str(folder))
 
 
+def benchmarks(tally: Tally) -> None:
+    once = ["tools/commands/bench.sh", "--only", "ferry", "--repeats", "1"]
+    tally.run("benchmarks", once)
+
+
 STEPS: Steps = {
     "build": build,
     "clang": clang_build,
@@ -101,6 +106,7 @@ STEPS: Steps = {
     "real-gpu": real_gpus,
     "address": partial(sanitized, sanitizer="address"),
     "thread": partial(sanitized, sanitizer="thread"),
+    "benchmarks": benchmarks,
 }
 
 if __name__ == "__main__":
