@@ -68,8 +68,7 @@ def offload_flags(compiler: str, target: str, arch: str, twin: bool) -> list[str
         return []
     flags = ["-fopenmp", "-fopenmp-version=52"]
     if compiler == "19":
-        lib = omp19_lib()
-        flags += [f"-I{lib}/clang/19/include", f"-L{lib}"]
+        flags += [f"-I{omp19_lib()}/clang/19/include"]
         # Searched after LD_LIBRARY_PATH, which therefore still picks the runtime.
         flags += [f"-Wl,--enable-new-dtags,-rpath,{peer_lib('19')}"]
     if target == "host":
@@ -143,6 +142,7 @@ def build(
 
     environment = dict(os.environ)
     if compiler == "19" and target != "none":
+        # Not -L: clang looks here for the device runtime, and the caller's -L must win.
         environment["LIBRARY_PATH"] = str(omp19_lib())
     status = subprocess.run([*line, "-o", output], env=environment).returncode
     if status != 0:

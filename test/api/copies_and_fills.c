@@ -31,7 +31,6 @@ static void copyBox(int toDevice, int fromDevice, int deferred) {
                                           fromShape, toDevice, fromDevice, 1, &order),
              0);
 #pragma omp taskwait
-#pragma omp depobj(order) destroy(order)
   } else {
     CHECK_TRUE(omp_target_memset(to, 0xff, sizeof cells, toDevice) == to);
     CHECK_EQ(omp_target_memcpy_rect(to, from, sizeof(int), 3, volume, toAt, fromAt, toShape,

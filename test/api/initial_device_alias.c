@@ -1,6 +1,7 @@
 // Device memory routines accept omp_initial_device (-1) as a name for the host.
 //
-// RUN: %compile-and-run
+// LLVM 19 has no omp_target_is_accessible to link against.
+// RUN: %compile %link-ferry && %run %t
 
 #include "check.h"
 
