@@ -131,6 +131,12 @@ def clang(version: str, kind: str, twin: str = "on") -> str:
     return compile_command(version, kind, flags, twin)
 
 
+def image_command(kind: str) -> str:
+    return (
+        f"{toolchain.__file__} --cache={cache} --target={kind}-image --arch={arch} -O2"
+    )
+
+
 link_runtime = f"-L{runtime_lib if on_peer else build / 'lib'}"
 # Applied in order, so a name comes before its own prefixes.
 config.substitutions += [
@@ -138,6 +144,8 @@ config.substitutions += [
     ("%compile-library", "%cc -DLIBRARY -shared -fPIC %s -o %t.so"),
     ("%compile-19", "%cc-19 %s -o %t"),
     ("%compile", "%cc %s -o %t"),
+    ("%cc-image", image_command(target)),
+    ("%cc-host-image", image_command("host")),
     ("%cc-19", clang("19", target)),
     ("%cc-cuda-only", clang("19", "cuda", twin="off")),
     ("%cc-amdgpu-only", clang("19", "amdgpu", twin="off")),

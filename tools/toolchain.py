@@ -5,7 +5,8 @@ usage: toolchain.py [--compiler=22|19] [--target=host|cuda|amdgpu|none] [--arch=
                     [--twin=off] [--cache=DIR] COMPILER_ARGUMENT... -o OUTPUT
 
 The source's extension picks clang, clang++ or flang. A GPU program also gets an x86
-twin, which is what the fake drivers execute. Target `none` compiles without OpenMP.
+twin, which is what the fake drivers execute. Target `none` compiles without OpenMP,
+and `host-image`, `cuda-image` and `amdgpu-image` make a bare image for the ol* API.
 """
 
 import hashlib
