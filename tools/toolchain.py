@@ -64,9 +64,23 @@ def peer_22_as_19(build: Path) -> Path:
     return link.parent
 
 
+def image_flags(kind: str, arch: str) -> list[str]:
+    """Flags that turn plain C into a device image, as olCreateProgram takes it."""
+    if kind == "host":
+        return ["-shared", "-fPIC"]
+    flags = [f"--target={GPU_TRIPLES[kind]}", "-nogpulib", "-nostdlib"]
+    arch = arch or DEFAULT_ARCHS[kind]
+    if kind == "amdgpu":
+        return flags + [f"-mcpu={arch}"]
+    flags += [f"-march={arch}", f"--cuda-path={cuda_root()}"]
+    return flags + ["-Wno-unknown-cuda-version"]
+
+
 def offload_flags(compiler: str, target: str, arch: str, twin: bool) -> list[str]:
     if target == "none":
         return []
+    if target.endswith("-image"):
+        return image_flags(target.removesuffix("-image"), arch)
     flags = ["-fopenmp", "-fopenmp-version=52"]
     if compiler == "19":
         flags += [f"-I{omp19_lib()}/clang/19/include"]
