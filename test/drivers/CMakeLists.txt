@@ -37,3 +37,7 @@ if(FERRY_FAKE_CUDA_INCLUDE_DIR)
   target_include_directories(fake_cuda SYSTEM PRIVATE ${FERRY_FAKE_CUDA_INCLUDE_DIR})
   target_compile_definitions(fake_cuda PRIVATE FAKE_HAVE_CUDA_H)
 endif()
+
+find_library(FERRY_FAKE_HSA_LIBRARY hsa-runtime64 REQUIRED)
+file(STRINGS ${FERRY_FAKE_HSA_LIBRARY} hsa_names REGEX "^hsa_[a-z0-9_]+$")
+ferry_add_fake_driver(fake_hsa hsa hsa-runtime64 ${hsa_names})

@@ -14,6 +14,19 @@
 
 #define FAKE_PRINTF(at) __attribute__((format(printf, at, at + 1)))
 
+// Returns a failing status; both drivers use 0 for success.
+#define FAKE_TRY(expression)                                                                       \
+  if (auto status_ = (expression))                                                                 \
+  return status_
+
+// Refuses a call as the real driver would, and traces why.
+#define FAKE_REQUIRE(condition, error)                                                             \
+  if (!(condition))                                                                                \
+  return ferry::fake::trace("%s returns %s: needs %s", __func__, #error, #condition), error
+
+// Exports `function` under a second name.
+#define FAKE_ALSO_AS(name, function) asm(".globl " #name "\n.set " #name ", " #function)
+
 namespace ferry::fake {
 
 constexpr int kMaxDevices = 2;

@@ -73,5 +73,3 @@ struct CUmemcpyAttributes;
 static_assert(sizeof(CUDA_MEMCPY2D) == 128 && offsetof(CUDA_MEMCPY2D, dstDevice) == 88);
 
 #define CUDA_API extern "C" __attribute__((visibility("default"))) CUresult
-// Exports `function` under the older name too, where both have one signature.
-#define CUDA_ALSO_AS(name, function) asm(".globl " #name "\n.set " #name ", " #function)

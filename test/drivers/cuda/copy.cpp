@@ -21,10 +21,10 @@ Endpoint eitherSide(CUdeviceptr address) { return {bytesAt(address), Side::Eithe
 
 CUresult locate(Endpoint &end, size_t size) {
   end.block = findOverlap(end.address, size);
-  CUDA_REQUIRE(end.address, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(end.address, CUDA_ERROR_INVALID_VALUE);
   // This is also what refuses a copy that is only partly inside a registered range.
-  CUDA_REQUIRE(!end.block || end.block->holds(end.address, size), CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(end.block || end.side != Side::Device, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(!end.block || end.block->holds(end.address, size), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(end.block || end.side != Side::Device, CUDA_ERROR_INVALID_VALUE);
   if (end.block && end.block->isOnDevice() && end.side == Side::Host)
     violation("the host side of a copy, %p, is device memory", end.address);
   return CUDA_SUCCESS;
@@ -45,9 +45,9 @@ enum class Timing { Async, Sync };
 CUresult enqueueCopy(Endpoint to, Endpoint from, Rows shape, CUstream stream, Timing timing) {
   if (isIdle() || shape.width == 0 || shape.rows == 0)
     return CUDA_SUCCESS;
-  CUDA_TRY(locate(to, shape.toExtent()));
-  CUDA_TRY(locate(from, shape.fromExtent()));
-  CUDA_REQUIRE(!to.block || !to.block->isReadOnly, CUDA_ERROR_INVALID_VALUE);
+  FAKE_TRY(locate(to, shape.toExtent()));
+  FAKE_TRY(locate(from, shape.fromExtent()));
+  FAKE_REQUIRE(!to.block || !to.block->isReadOnly, CUDA_ERROR_INVALID_VALUE);
   bool isEarly = (!to.block || !from.block) && (timing == Timing::Sync || pageableCopyIsEarly());
   WorkPtr work = nextWork(stream, Work::Copy);
   work->use(to.block);
@@ -62,20 +62,20 @@ CUresult enqueueCopy(Endpoint to, Endpoint from, Rows shape, CUstream stream, Ti
 
 CUresult copyOnStream(Endpoint to, Endpoint from, Rows shape, CUstream stream,
                       Timing timing = Timing::Async) {
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   count(Counter::Copies);
   return enqueueCopy(to, from, shape, stream, timing);
 }
 
 CUresult fillOnStream(CUdeviceptr address, uint32_t value, size_t valueSize, size_t values,
                       CUstream stream) {
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   count(Counter::Copies);
   if (isIdle() || values == 0)
     return CUDA_SUCCESS;
   Endpoint to = deviceSide(address);
-  CUDA_REQUIRE(address % valueSize == 0, CUDA_ERROR_INVALID_VALUE);
-  CUDA_TRY(locate(to, valueSize * values));
+  FAKE_REQUIRE(address % valueSize == 0, CUDA_ERROR_INVALID_VALUE);
+  FAKE_TRY(locate(to, valueSize * values));
   WorkPtr work = nextWork(stream, Work::Copy);
   work->use(to.block);
   work->run = fillAction(to.address, value, valueSize, values);
@@ -85,9 +85,9 @@ CUresult fillOnStream(CUdeviceptr address, uint32_t value, size_t valueSize, siz
 
 CUresult fillRows(CUdeviceptr address, size_t pitch, uint32_t value, size_t valueSize, size_t width,
                   size_t rows, CUstream stream) {
-  CUDA_REQUIRE(rows <= 1 || pitch >= width * valueSize, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(rows <= 1 || pitch >= width * valueSize, CUDA_ERROR_INVALID_VALUE);
   for (size_t row = 0; row < rows; ++row) {
-    CUDA_TRY(fillOnStream(address + row * pitch, value, valueSize, width, stream));
+    FAKE_TRY(fillOnStream(address + row * pitch, value, valueSize, width, stream));
     count(Counter::Copies, row ? -1 : 0); // The rows are one operation.
   }
   return CUDA_SUCCESS;
@@ -95,7 +95,7 @@ CUresult fillRows(CUdeviceptr address, size_t pitch, uint32_t value, size_t valu
 
 CUresult sideOfRectangle(Endpoint &end, CUmemorytype type, const void *host, CUdeviceptr device,
                          size_t offset) {
-  CUDA_REQUIRE(type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE ||
+  FAKE_REQUIRE(type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE ||
                    type == CU_MEMORYTYPE_UNIFIED,
                CUDA_ERROR_INVALID_VALUE);
   end = type == CU_MEMORYTYPE_HOST     ? hostSide(host)
@@ -141,9 +141,9 @@ CUDA_API cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from
                            CUcontext fromContext, size_t size, CUstream stream) {
   CUDA_ENTER(kNeedsContext);
   for (auto [address, context] : {std::pair(to, toContext), std::pair(from, fromContext)}) {
-    CUDA_REQUIRE(isLiveContext(context), CUDA_ERROR_INVALID_CONTEXT);
+    FAKE_REQUIRE(isLiveContext(context), CUDA_ERROR_INVALID_CONTEXT);
     const Block *block = findBlock(bytesAt(address));
-    CUDA_REQUIRE(!block || !block->isOnDevice() || block->device == context->device,
+    FAKE_REQUIRE(!block || !block->isOnDevice() || block->device == context->device,
                  CUDA_ERROR_INVALID_VALUE);
   }
   return copyOnStream(deviceSide(to), deviceSide(from), {size}, stream);
@@ -152,14 +152,14 @@ CUDA_API cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from
 CUDA_API cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {
   CUDA_ENTER(kNeedsContext);
   size_t maxPitch = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_PITCH);
-  CUDA_REQUIRE(copy->srcPitch <= maxPitch && copy->dstPitch <= maxPitch, CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(copy->srcPitch >= copy->WidthInBytes + copy->srcXInBytes &&
+  FAKE_REQUIRE(copy->srcPitch <= maxPitch && copy->dstPitch <= maxPitch, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(copy->srcPitch >= copy->WidthInBytes + copy->srcXInBytes &&
                    copy->dstPitch >= copy->WidthInBytes + copy->dstXInBytes,
                CUDA_ERROR_INVALID_VALUE);
   Endpoint to, from;
-  CUDA_TRY(sideOfRectangle(to, copy->dstMemoryType, copy->dstHost, copy->dstDevice,
+  FAKE_TRY(sideOfRectangle(to, copy->dstMemoryType, copy->dstHost, copy->dstDevice,
                            copy->dstY * copy->dstPitch + copy->dstXInBytes));
-  CUDA_TRY(sideOfRectangle(from, copy->srcMemoryType, copy->srcHost, copy->srcDevice,
+  FAKE_TRY(sideOfRectangle(from, copy->srcMemoryType, copy->srcHost, copy->srcDevice,
                            copy->srcY * copy->srcPitch + copy->srcXInBytes));
   return copyOnStream(to, from, {copy->WidthInBytes, copy->Height, copy->dstPitch, copy->srcPitch},
                       stream);
@@ -169,13 +169,13 @@ CUDA_API cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes
                                CUmemcpyAttributes *attributes, size_t *attributeStarts,
                                size_t attributeCount, CUstream stream) {
   CUDA_ENTER(kNeedsContext);
-  CUDA_REQUIRE(stream && attributes && attributeCount > 0 && attributeStarts[0] == 0,
+  FAKE_REQUIRE(stream && attributes && attributeCount > 0 && attributeStarts[0] == 0,
                CUDA_ERROR_INVALID_VALUE);
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   count(Counter::Copies);
   // The copies of a batch are not ordered among themselves.
   for (size_t i = copies; i-- > 0;)
-    CUDA_TRY(
+    FAKE_TRY(
         enqueueCopy(eitherSide(to[i]), eitherSide(from[i]), {sizes[i]}, stream, Timing::Async));
   return CUDA_SUCCESS;
 }

@@ -142,10 +142,10 @@ CUDA_API cuInit(unsigned flags) {
   if (isForkedChild())
     return CUDA_ERROR_NOT_INITIALIZED;
   std::lock_guard lock(driverMutex());
-  CUDA_REQUIRE(driver().phase != Phase::ShutDown, CUDA_ERROR_DEINITIALIZED);
-  CUDA_TRY(injectedStatus(__func__, kPlain));
-  CUDA_REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(settings().devices > 0, CUDA_ERROR_NO_DEVICE);
+  FAKE_REQUIRE(driver().phase != Phase::ShutDown, CUDA_ERROR_DEINITIALIZED);
+  FAKE_TRY(injectedStatus(__func__, kPlain));
+  FAKE_REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(settings().devices > 0, CUDA_ERROR_NO_DEVICE);
   if (std::exchange(driver().phase, Phase::Running) == Phase::Fresh) {
     markInitialised();
     setFaultHandler(onFault);
@@ -155,7 +155,7 @@ CUDA_API cuInit(unsigned flags) {
 }
 
 CUDA_API cuDriverGetVersion(int *version) {
-  CUDA_REQUIRE(version, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(version, CUDA_ERROR_INVALID_VALUE);
   *version = 13000;
   return CUDA_SUCCESS;
 }
@@ -178,7 +178,7 @@ CUDA_API cuDeviceGetCount(int *devices) {
 
 CUDA_API cuDeviceGet(CUdevice *device, int ordinal) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(ordinal), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(ordinal), CUDA_ERROR_INVALID_DEVICE);
   *device = ordinal;
   return CUDA_SUCCESS;
 }
@@ -186,46 +186,46 @@ CUDA_API cuDeviceGet(CUdevice *device, int ordinal) {
 CUDA_API cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
   constexpr int kLastAttribute = 147;
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
-  CUDA_REQUIRE(attribute > 0 && attribute <= kLastAttribute, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(attribute > 0 && attribute <= kLastAttribute, CUDA_ERROR_INVALID_VALUE);
   *value = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? device + 1 : attributeOf(attribute);
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuDeviceGetName(char *name, int capacity, CUdevice device) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
-  CUDA_REQUIRE(name && capacity > 0, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(name && capacity > 0, CUDA_ERROR_INVALID_VALUE);
   snprintf(name, capacity, "Fake NVIDIA GPU (sm_%d)", computeCapability());
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
   memset(uuid->bytes, 0xFA, sizeof uuid->bytes);
   uuid->bytes[15] = char(device);
   return CUDA_SUCCESS;
 }
-CUDA_ALSO_AS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
+FAKE_ALSO_AS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
 
 CUDA_API cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
   *bytes = settings().memoryBytes;
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuDeviceCanAccessPeer(int *canAccess, CUdevice device, CUdevice peer) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device) && isDevice(peer), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(device) && isDevice(peer), CUDA_ERROR_INVALID_DEVICE);
   *canAccess = device != peer;
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   CUDA_ENTER(kAllocates);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
   *context = contextOf(device);
   if ((*context)->references++ == 0)
     count(Counter::Contexts);
@@ -234,17 +234,17 @@ CUDA_API cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 
 CUDA_API cuDevicePrimaryCtxRelease_v2(CUdevice device) {
   CUDA_ENTER(kReleases);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
-  CUDA_REQUIRE(isLiveContext(contextOf(device)), CUDA_ERROR_INVALID_CONTEXT);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isLiveContext(contextOf(device)), CUDA_ERROR_INVALID_CONTEXT);
   if (--contextOf(device)->references == 0)
     count(Counter::Contexts, -1);
   return CUDA_SUCCESS;
 }
-CUDA_ALSO_AS(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2);
+FAKE_ALSO_AS(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2);
 
 CUDA_API cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
   *flags = contextOf(device)->flags;
   *active = isLiveContext(contextOf(device));
   return CUDA_SUCCESS;
@@ -252,11 +252,11 @@ CUDA_API cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
 
 CUDA_API cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
+  FAKE_REQUIRE(isDevice(device), CUDA_ERROR_INVALID_DEVICE);
   contextOf(device)->flags = flags;
   return CUDA_SUCCESS;
 }
-CUDA_ALSO_AS(cuDevicePrimaryCtxSetFlags, cuDevicePrimaryCtxSetFlags_v2);
+FAKE_ALSO_AS(cuDevicePrimaryCtxSetFlags, cuDevicePrimaryCtxSetFlags_v2);
 
 CUDA_API cuCtxGetCurrent(CUcontext *context) {
   CUDA_ENTER(kPlain);
@@ -266,7 +266,7 @@ CUDA_API cuCtxGetCurrent(CUcontext *context) {
 
 CUDA_API cuCtxSetCurrent(CUcontext context) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(!context || isLiveContext(context), CUDA_ERROR_INVALID_CONTEXT);
+  FAKE_REQUIRE(!context || isLiveContext(context), CUDA_ERROR_INVALID_CONTEXT);
   threadContext = context;
   return CUDA_SUCCESS;
 }
@@ -279,16 +279,16 @@ CUDA_API cuCtxGetDevice(CUdevice *device) {
 
 CUDA_API cuCtxGetLimit(size_t *value, CUlimit limit) {
   CUDA_ENTER(kNeedsContext);
-  CUDA_REQUIRE(size_t(limit) < std::size(threadContext->limits), CUDA_ERROR_UNSUPPORTED_LIMIT);
+  FAKE_REQUIRE(size_t(limit) < std::size(threadContext->limits), CUDA_ERROR_UNSUPPORTED_LIMIT);
   *value = threadContext->limits[limit];
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuCtxSetLimit(CUlimit limit, size_t value) {
   CUDA_ENTER(kNeedsContext);
-  CUDA_REQUIRE(size_t(limit) < std::size(threadContext->limits), CUDA_ERROR_UNSUPPORTED_LIMIT);
+  FAKE_REQUIRE(size_t(limit) < std::size(threadContext->limits), CUDA_ERROR_UNSUPPORTED_LIMIT);
   // The manual forbids this once a kernel has used the heap or printf. Any kernel might have.
-  CUDA_REQUIRE(limit == CU_LIMIT_STACK_SIZE || !threadContext->hasLaunched,
+  FAKE_REQUIRE(limit == CU_LIMIT_STACK_SIZE || !threadContext->hasLaunched,
                CUDA_ERROR_INVALID_VALUE);
   trace("limit %d is %zu", int(limit), value);
   threadContext->limits[limit] = value;
@@ -297,9 +297,9 @@ CUDA_API cuCtxSetLimit(CUlimit limit, size_t value) {
 
 CUDA_API cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   CUDA_ENTER(kNeedsContext);
-  CUDA_REQUIRE(isLiveContext(peer), CUDA_ERROR_INVALID_CONTEXT);
-  CUDA_REQUIRE(flags == 0 && peer != threadContext, CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(!(threadContext->peers & only(peer->device)),
+  FAKE_REQUIRE(isLiveContext(peer), CUDA_ERROR_INVALID_CONTEXT);
+  FAKE_REQUIRE(flags == 0 && peer != threadContext, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(!(threadContext->peers & only(peer->device)),
                CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
   threadContext->peers |= only(peer->device);
   grantPeerAccess(threadContext->device, peer->device);

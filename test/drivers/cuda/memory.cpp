@@ -6,10 +6,10 @@ namespace {
 
 template <class Pointer>
 CUresult allocateInto(Pointer *result, Memory kind, int device, size_t size) {
-  CUDA_REQUIRE(result && size > 0, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(result && size > 0, CUDA_ERROR_INVALID_VALUE);
   count(Counter::Allocations);
   Block *block = allocate(kind, device, size, kAllocationAlignment);
-  CUDA_REQUIRE(block, CUDA_ERROR_OUT_OF_MEMORY);
+  FAKE_REQUIRE(block, CUDA_ERROR_OUT_OF_MEMORY);
   // With unified addressing, such memory is portable whatever the flags say.
   if (kind != Memory::Device)
     block->visibleTo = kAllDevices;
@@ -68,14 +68,14 @@ CUDA_API cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
 
 CUDA_API cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
   CUDA_ENTER(kNeedsContext | kAllocates);
-  CUDA_REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST,
+  FAKE_REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST,
                CUDA_ERROR_INVALID_VALUE);
   return allocateInto(address, Memory::Managed, currentContext()->device, size);
 }
 
 CUDA_API cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
   CUDA_ENTER(kAllocates);
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   return allocateInto(address, Memory::Device, stream->device, size);
 }
 
@@ -83,7 +83,7 @@ CUDA_API cuMemHostAlloc(void **address, size_t size, unsigned flags) {
   constexpr unsigned kKnownFlags =
       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
   CUDA_ENTER(kNeedsContext | kAllocates);
-  CUDA_REQUIRE(!(flags & ~kKnownFlags), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(!(flags & ~kKnownFlags), CUDA_ERROR_INVALID_VALUE);
   return allocateInto(address, Memory::Pinned, currentContext()->device, size);
 }
 
@@ -98,7 +98,7 @@ CUDA_API cuMemFree_v2(CUdeviceptr address) {
     return CUDA_SUCCESS;
   Block *block = blockStartingAt(bytesAt(address), Memory::Device);
   block = block ? block : blockStartingAt(bytesAt(address), Memory::Managed);
-  CUDA_REQUIRE(block, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(block, CUDA_ERROR_INVALID_VALUE);
   count(Counter::Allocations);
   release(block);
   return CUDA_SUCCESS;
@@ -106,9 +106,9 @@ CUDA_API cuMemFree_v2(CUdeviceptr address) {
 
 CUDA_API cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   CUDA_ENTER(kReleases);
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   Block *block = blockStartingAt(bytesAt(address), Memory::Device);
-  CUDA_REQUIRE(block, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(block, CUDA_ERROR_INVALID_VALUE);
   count(Counter::Allocations);
   WorkPtr work = nextWork(stream, Work::Marker);
   work->run = [block] { release(block); };
@@ -121,7 +121,7 @@ CUDA_API cuMemFreeHost(void *address) {
   if (!address)
     return CUDA_SUCCESS;
   Block *block = blockStartingAt(address, Memory::Pinned);
-  CUDA_REQUIRE(block, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(block, CUDA_ERROR_INVALID_VALUE);
   count(Counter::Allocations);
   release(block);
   return CUDA_SUCCESS;
@@ -138,14 +138,14 @@ CUDA_API cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
   constexpr unsigned kKnownFlags =
       CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;
   CUDA_ENTER(kNeedsContext | kAllocates);
-  CUDA_REQUIRE(address && size > 0 && !(flags & ~kKnownFlags), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(address && size > 0 && !(flags & ~kKnownFlags), CUDA_ERROR_INVALID_VALUE);
   count(Counter::Allocations);
   if (const Block *overlap = findOverlap(address, size)) {
-    CUDA_REQUIRE(overlap->kind == Memory::Registered, CUDA_ERROR_INVALID_VALUE);
+    FAKE_REQUIRE(overlap->kind == Memory::Registered, CUDA_ERROR_INVALID_VALUE);
     return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
   }
   bool isReadOnly = flags & CU_MEMHOSTREGISTER_READ_ONLY;
-  CUDA_REQUIRE(canPin(address, size, !isReadOnly), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(canPin(address, size, !isReadOnly), CUDA_ERROR_INVALID_VALUE);
   Block *block = registerRange(static_cast<char *>(address), size, currentContext()->device);
   block->isReadOnly = isReadOnly;
   if (flags & CU_MEMHOSTREGISTER_PORTABLE)
@@ -156,7 +156,7 @@ CUDA_API cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
 CUDA_API cuMemHostUnregister(void *address) {
   CUDA_ENTER(kNeedsContext | kReleases);
   Block *block = blockStartingAt(address, Memory::Registered);
-  CUDA_REQUIRE(block, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+  FAKE_REQUIRE(block, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
   count(Counter::Allocations);
   release(block);
   return CUDA_SUCCESS;
@@ -165,15 +165,15 @@ CUDA_API cuMemHostUnregister(void *address) {
 CUDA_API cuMemHostGetDevicePointer_v2(CUdeviceptr *result, void *address, unsigned flags) {
   CUDA_ENTER(kNeedsContext);
   const Block *block = findBlock(address);
-  CUDA_REQUIRE(flags == 0 && block && !block->isOnDevice(), CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(block->visibleTo & only(currentContext()->device), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(flags == 0 && block && !block->isOnDevice(), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(block->visibleTo & only(currentContext()->device), CUDA_ERROR_INVALID_VALUE);
   *result = CUdeviceptr(address);
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuPointerGetAttribute(void *into, CUpointer_attribute attribute, CUdeviceptr address) {
   CUDA_ENTER(kPlain);
-  CUDA_REQUIRE(findBlock(bytesAt(address)), CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(findBlock(bytesAt(address)), CUDA_ERROR_INVALID_VALUE);
   return queryPointer(into, attribute, address);
 }
 
@@ -181,7 +181,7 @@ CUDA_API cuPointerGetAttributes(unsigned queries, CUpointer_attribute *attribute
                                 CUdeviceptr address) {
   CUDA_ENTER(kPlain);
   for (unsigned i = 0; i < queries; ++i)
-    CUDA_TRY(queryPointer(into[i], attributes[i], address));
+    FAKE_TRY(queryPointer(into[i], attributes[i], address));
   return CUDA_SUCCESS;
 }
 

@@ -66,12 +66,12 @@ std::vector<Kernel> readKernels(const ElfFile &file) {
 }
 
 CUresult loadModule(CUmodule *result, const void *image) {
-  CUDA_REQUIRE(result && image, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(result && image, CUDA_ERROR_INVALID_VALUE);
   const char *start = static_cast<const char *>(image);
   std::optional<ElfFile> file = ElfFile::open({start, ElfFile::measure(start)});
-  CUDA_REQUIRE(file && file->header().e_machine == kCudaMachine, CUDA_ERROR_INVALID_IMAGE);
+  FAKE_REQUIRE(file && file->header().e_machine == kCudaMachine, CUDA_ERROR_INVALID_IMAGE);
   int needed = architectureOf(file->header()), have = computeCapability();
-  CUDA_REQUIRE(needed / 10 == have / 10 && needed <= have, CUDA_ERROR_NO_BINARY_FOR_GPU);
+  FAKE_REQUIRE(needed / 10 == have / 10 && needed <= have, CUDA_ERROR_NO_BINARY_FOR_GPU);
   auto module = std::make_unique<Module>(Vendor::Nvidia, file->bytes(), currentContext()->device,
                                          readKernels(*file));
   *result = global<Modules>().create(std::move(module));
@@ -79,15 +79,15 @@ CUresult loadModule(CUmodule *result, const void *image) {
 }
 
 CUresult checkModule(CUmodule module) {
-  CUDA_REQUIRE(global<Modules>().contains(module), CUDA_ERROR_INVALID_HANDLE);
+  FAKE_REQUIRE(global<Modules>().contains(module), CUDA_ERROR_INVALID_HANDLE);
   if (settings().everyCallNeedsContext)
-    CUDA_REQUIRE(currentContext() == contextOf(module->module->device()),
+    FAKE_REQUIRE(currentContext() == contextOf(module->module->device()),
                  CUDA_ERROR_INVALID_CONTEXT);
   return stickyError();
 }
 
 CUresult checkFunction(CUfunction function) {
-  CUDA_REQUIRE(global<Functions>().contains(function), CUDA_ERROR_INVALID_HANDLE);
+  FAKE_REQUIRE(global<Functions>().contains(function), CUDA_ERROR_INVALID_HANDLE);
   return stickyError();
 }
 
@@ -95,20 +95,20 @@ CUresult checkLimits(const Launch &launch, CUfunction function) {
   for (int axis = 0; axis < 3; ++axis) {
     unsigned maxBlocks = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
     unsigned maxThreads = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);
-    CUDA_REQUIRE(launch.blocks[axis] >= 1 && launch.blocks[axis] <= maxBlocks,
+    FAKE_REQUIRE(launch.blocks[axis] >= 1 && launch.blocks[axis] <= maxBlocks,
                  CUDA_ERROR_INVALID_VALUE);
-    CUDA_REQUIRE(launch.threads[axis] >= 1 && launch.threads[axis] <= maxThreads,
+    FAKE_REQUIRE(launch.threads[axis] >= 1 && launch.threads[axis] <= maxThreads,
                  CUDA_ERROR_INVALID_VALUE);
   }
-  CUDA_REQUIRE(launch.threadCount() <= launch.kernel->maxThreads, CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(launch.dynamicSharedBytes <= unsigned(function->maxDynamicSharedBytes),
+  FAKE_REQUIRE(launch.threadCount() <= launch.kernel->maxThreads, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(launch.dynamicSharedBytes <= unsigned(function->maxDynamicSharedBytes),
                CUDA_ERROR_INVALID_VALUE);
   return CUDA_SUCCESS;
 }
 
 CUresult readArguments(Launch &launch, void **pointers, void **extra) {
   const Kernel &kernel = *launch.kernel;
-  CUDA_REQUIRE(!pointers || !extra, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(!pointers || !extra, CUDA_ERROR_INVALID_VALUE);
   std::string packed(kernel.parameterBytes(), '\0');
   const char *buffer = packed.data();
   if (pointers) {
@@ -145,7 +145,7 @@ CUDA_API cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned, CUjit
 
 CUDA_API cuModuleUnload(CUmodule module) {
   CUDA_ENTER(kNeedsContext | kReleases);
-  CUDA_TRY(checkModule(module));
+  FAKE_TRY(checkModule(module));
   for (auto [kernel, function] : module->functions)
     global<Functions>().destroy(function);
   global<Modules>().destroy(module);
@@ -154,9 +154,9 @@ CUDA_API cuModuleUnload(CUmodule module) {
 
 CUDA_API cuModuleGetFunction(CUfunction *result, CUmodule module, const char *name) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(checkModule(module));
+  FAKE_TRY(checkModule(module));
   Kernel *kernel = module->module->kernel(name);
-  CUDA_REQUIRE(kernel, CUDA_ERROR_NOT_FOUND);
+  FAKE_REQUIRE(kernel, CUDA_ERROR_NOT_FOUND);
   CUfunction &function = module->functions[kernel];
   int sharedLeft =
       attributeOf(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK) - int(kernel->staticSharedBytes);
@@ -169,9 +169,9 @@ CUDA_API cuModuleGetFunction(CUfunction *result, CUmodule module, const char *na
 CUDA_API cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule module,
                               const char *name) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(checkModule(module));
+  FAKE_TRY(checkModule(module));
   std::span<char> variable = module->module->variable(name);
-  CUDA_REQUIRE(variable.data(), CUDA_ERROR_NOT_FOUND);
+  FAKE_REQUIRE(variable.data(), CUDA_ERROR_NOT_FOUND);
   if (address)
     *address = CUdeviceptr(variable.data());
   if (size)
@@ -181,7 +181,7 @@ CUDA_API cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule modul
 
 CUDA_API cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(checkFunction(function));
+  FAKE_TRY(checkFunction(function));
   const std::map<int, int> answers = {
       {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->kernel->maxThreads},
       {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->kernel->staticSharedBytes},
@@ -194,22 +194,22 @@ CUDA_API cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 
 CUDA_API cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(checkFunction(function));
+  FAKE_TRY(checkFunction(function));
   if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
     return CUDA_SUCCESS;
   int ceiling = attributeOf(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                 int(function->kernel->staticSharedBytes);
-  CUDA_REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+  FAKE_REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                CUDA_ERROR_INVALID_VALUE);
-  CUDA_REQUIRE(value >= 0 && value <= ceiling, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(value >= 0 && value <= ceiling, CUDA_ERROR_INVALID_VALUE);
   function->maxDynamicSharedBytes = value;
   return CUDA_SUCCESS;
 }
 
 CUDA_API cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(checkFunction(function));
-  CUDA_REQUIRE(index < function->kernel->parameters.size(), CUDA_ERROR_INVALID_VALUE);
+  FAKE_TRY(checkFunction(function));
+  FAKE_REQUIRE(index < function->kernel->parameters.size(), CUDA_ERROR_INVALID_VALUE);
   *offset = function->kernel->parameters[index].offset;
   if (size)
     *size = function->kernel->parameters[index].size;
@@ -219,7 +219,7 @@ CUDA_API cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 CUDA_API cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction function,
                                           CUoccupancyB2DSize, size_t, int threadLimit) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(checkFunction(function));
+  FAKE_TRY(checkFunction(function));
   *threads = int(function->kernel->maxThreads);
   if (threadLimit > 0)
     *threads = std::min(*threads, threadLimit);
@@ -233,16 +233,16 @@ CUDA_API cuLaunchKernel(CUfunction function, unsigned blocksX, unsigned blocksY,
                         unsigned threadsX, unsigned threadsY, unsigned threadsZ,
                         unsigned sharedBytes, CUstream stream, void **pointers, void **extra) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   count(Counter::Launches);
   if (isIdle())
     return CUDA_SUCCESS;
-  CUDA_TRY(checkFunction(function));
-  CUDA_REQUIRE(function->kernel->module->device() == stream->device, CUDA_ERROR_INVALID_HANDLE);
+  FAKE_TRY(checkFunction(function));
+  FAKE_REQUIRE(function->kernel->module->device() == stream->device, CUDA_ERROR_INVALID_HANDLE);
   Launch launch{
       function->kernel, {blocksX, blocksY, blocksZ}, {threadsX, threadsY, threadsZ}, sharedBytes};
-  CUDA_TRY(checkLimits(launch, function));
-  CUDA_TRY(readArguments(launch, pointers, extra));
+  FAKE_TRY(checkLimits(launch, function));
+  FAKE_TRY(readArguments(launch, pointers, extra));
   contextOf(stream->device)->hasLaunched = true;
   WorkPtr work = nextWork(stream, Work::Kernel);
   prepareLaunch(std::move(launch), work);

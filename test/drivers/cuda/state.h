@@ -2,10 +2,9 @@
 // A Call holds the driver's lock; everything else here needs it.
 #pragma once
 
+#include "test/drivers/common/handles.h"
 #include "test/drivers/common/scheduler.h"
 #include "test/drivers/cuda/api.h"
-
-#include <map>
 
 struct CUstream_st {
   int device;
@@ -39,32 +38,7 @@ private:
 
 #define CUDA_ENTER(traits)                                                                         \
   ferry::fake::cuda::Call call(__func__, traits);                                                  \
-  CUDA_TRY(call.status)
-
-#define CUDA_TRY(expression)                                                                       \
-  if (CUresult status_ = (expression))                                                             \
-  return status_
-
-// Refuses a call as the real driver would, and traces why.
-#define CUDA_REQUIRE(condition, error)                                                             \
-  if (!(condition))                                                                                \
-  return ferry::fake::trace("%s returns %s: needs %s", __func__, #error, #condition), error
-
-// Handles are checked against a table, so that a stale one is an error and not a crash.
-template <class Object> class Handles {
-public:
-  template <class... Arguments> Object *create(Arguments &&...arguments) {
-    auto object = std::make_shared<Object>(Object{std::forward<Arguments>(arguments)...});
-    return (objects_[object.get()] = object).get();
-  }
-  bool contains(const Object *handle) const { return objects_.contains(handle); }
-  void destroy(const Object *handle) { objects_.erase(handle); }
-  auto begin() const { return objects_.begin(); }
-  auto end() const { return objects_.end(); }
-
-private:
-  std::map<const Object *, std::shared_ptr<Object>> objects_;
-};
+  FAKE_TRY(call.status)
 
 CUcontext currentContext();
 bool isLiveContext(const CUctx_st *context);

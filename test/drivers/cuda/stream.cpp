@@ -20,14 +20,14 @@ bool isDone(const WorkPtr &work) { return !work || work->state == Work::Done; }
 
 // The real driver takes the context from the stream or event, and LLVM relies on that.
 CUresult checkOwner(int device) {
-  CUDA_REQUIRE(isLiveContext(contextOf(device)), CUDA_ERROR_INVALID_CONTEXT);
+  FAKE_REQUIRE(isLiveContext(contextOf(device)), CUDA_ERROR_INVALID_CONTEXT);
   if (settings().everyCallNeedsContext)
-    CUDA_REQUIRE(currentContext() == contextOf(device), CUDA_ERROR_INVALID_CONTEXT);
+    FAKE_REQUIRE(currentContext() == contextOf(device), CUDA_ERROR_INVALID_CONTEXT);
   return stickyError();
 }
 
 CUresult checkEvent(CUevent event) {
-  CUDA_REQUIRE(global<Events>().contains(event), CUDA_ERROR_INVALID_HANDLE);
+  FAKE_REQUIRE(global<Events>().contains(event), CUDA_ERROR_INVALID_HANDLE);
   return stickyError();
 }
 
@@ -45,7 +45,7 @@ CUresult query(WorkPtr work) {
 }
 
 CUresult enqueueCallback(CUstream stream, std::function<void()> callback) {
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   count(Counter::Events);
   WorkPtr work = nextWork(stream, Work::Callback);
   work->run = [callback = std::move(callback)] {
@@ -62,10 +62,10 @@ CUresult enqueueCallback(CUstream stream, std::function<void()> callback) {
 
 CUresult resolveStream(CUstream &stream) {
   if (uintptr_t(stream) <= kLastDefaultStreamHandle) {
-    CUDA_REQUIRE(isLiveContext(currentContext()), CUDA_ERROR_INVALID_CONTEXT);
+    FAKE_REQUIRE(isLiveContext(currentContext()), CUDA_ERROR_INVALID_CONTEXT);
     stream = &currentContext()->nullStream;
   } else {
-    CUDA_REQUIRE(global<Streams>().contains(stream), CUDA_ERROR_INVALID_HANDLE);
+    FAKE_REQUIRE(global<Streams>().contains(stream), CUDA_ERROR_INVALID_HANDLE);
   }
   return checkOwner(stream->device);
 }
@@ -99,7 +99,7 @@ CUresult finish(WorkPtr work) {
 
 CUDA_API cuStreamCreate(CUstream *stream, unsigned flags) {
   CUDA_ENTER(kNeedsContext | kAllocates);
-  CUDA_REQUIRE(flags <= CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(flags <= CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE);
   *stream = global<Streams>().create(currentContext()->device, flags != CU_STREAM_NON_BLOCKING);
   count(Counter::Queues);
   return CUDA_SUCCESS;
@@ -107,22 +107,22 @@ CUDA_API cuStreamCreate(CUstream *stream, unsigned flags) {
 
 CUDA_API cuStreamDestroy_v2(CUstream stream) {
   CUDA_ENTER(kReleases);
-  CUDA_REQUIRE(global<Streams>().contains(stream), CUDA_ERROR_INVALID_HANDLE);
+  FAKE_REQUIRE(global<Streams>().contains(stream), CUDA_ERROR_INVALID_HANDLE);
   global<Streams>().destroy(stream);
   count(Counter::Queues, -1);
   return stickyError();
 }
-CUDA_ALSO_AS(cuStreamDestroy, cuStreamDestroy_v2);
+FAKE_ALSO_AS(cuStreamDestroy, cuStreamDestroy_v2);
 
 CUDA_API cuStreamQuery(CUstream stream) {
   CUDA_ENTER(kWaits);
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   return query(stream->last);
 }
 
 CUDA_API cuStreamSynchronize(CUstream stream) {
   CUDA_ENTER(kWaits);
-  CUDA_TRY(resolveStream(stream));
+  FAKE_TRY(resolveStream(stream));
   return synchronize(stream->last);
 }
 
@@ -138,9 +138,9 @@ CUDA_API cuCtxSynchronize() {
 
 CUDA_API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(resolveStream(stream));
-  CUDA_TRY(checkEvent(event));
-  CUDA_REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
+  FAKE_TRY(resolveStream(stream));
+  FAKE_TRY(checkEvent(event));
+  FAKE_REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
   count(Counter::Events);
   if (isDone(event->record))
     return CUDA_SUCCESS;
@@ -162,7 +162,7 @@ CUDA_API cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *d
 
 CUDA_API cuEventCreate(CUevent *event, unsigned flags) {
   CUDA_ENTER(kNeedsContext | kAllocates);
-  CUDA_REQUIRE(flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING),
+  FAKE_REQUIRE(flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING),
                CUDA_ERROR_INVALID_VALUE);
   *event = global<Events>().create(currentContext()->device, !(flags & CU_EVENT_DISABLE_TIMING));
   count(Counter::Events);
@@ -172,19 +172,19 @@ CUDA_API cuEventCreate(CUevent *event, unsigned flags) {
 
 CUDA_API cuEventDestroy_v2(CUevent event) {
   CUDA_ENTER(kReleases);
-  CUDA_REQUIRE(global<Events>().contains(event), CUDA_ERROR_INVALID_HANDLE);
+  FAKE_REQUIRE(global<Events>().contains(event), CUDA_ERROR_INVALID_HANDLE);
   global<Events>().destroy(event);
   count(Counter::Events);
   count(Counter::Signals, -1);
   return stickyError();
 }
-CUDA_ALSO_AS(cuEventDestroy, cuEventDestroy_v2);
+FAKE_ALSO_AS(cuEventDestroy, cuEventDestroy_v2);
 
 CUDA_API cuEventRecord(CUevent event, CUstream stream) {
   CUDA_ENTER(kPlain);
-  CUDA_TRY(resolveStream(stream));
-  CUDA_TRY(checkEvent(event));
-  CUDA_REQUIRE(event->device == stream->device, CUDA_ERROR_INVALID_HANDLE);
+  FAKE_TRY(resolveStream(stream));
+  FAKE_TRY(checkEvent(event));
+  FAKE_REQUIRE(event->device == stream->device, CUDA_ERROR_INVALID_HANDLE);
   count(Counter::Events);
   if (isIdle() && !event->isTimed) {
     event->record = stream->last;
@@ -197,29 +197,29 @@ CUDA_API cuEventRecord(CUevent event, CUstream stream) {
 
 CUDA_API cuEventQuery(CUevent event) {
   CUDA_ENTER(kWaits);
-  CUDA_TRY(checkEvent(event));
+  FAKE_TRY(checkEvent(event));
   return query(event->record);
 }
 
 CUDA_API cuEventSynchronize(CUevent event) {
   CUDA_ENTER(kWaits);
-  CUDA_TRY(checkEvent(event));
+  FAKE_TRY(checkEvent(event));
   return synchronize(event->record);
 }
 
 CUDA_API cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end) {
   CUDA_ENTER(kPlain);
   for (CUevent event : {start, end}) {
-    CUDA_TRY(checkEvent(event));
-    CUDA_REQUIRE(event->isTimed && event->record, CUDA_ERROR_INVALID_HANDLE);
+    FAKE_TRY(checkEvent(event));
+    FAKE_REQUIRE(event->isTimed && event->record, CUDA_ERROR_INVALID_HANDLE);
   }
-  CUDA_REQUIRE(start->device == end->device, CUDA_ERROR_INVALID_HANDLE);
-  CUDA_REQUIRE(isDone(start->record) && isDone(end->record), CUDA_ERROR_NOT_READY);
+  FAKE_REQUIRE(start->device == end->device, CUDA_ERROR_INVALID_HANDLE);
+  FAKE_REQUIRE(isDone(start->record) && isDone(end->record), CUDA_ERROR_NOT_READY);
   count(Counter::Events);
   using Milliseconds = std::chrono::duration<float, std::milli>;
   *milliseconds = Milliseconds(end->record->finished - start->record->finished).count();
   return CUDA_SUCCESS;
 }
-CUDA_ALSO_AS(cuEventElapsedTime, cuEventElapsedTime_v2);
+FAKE_ALSO_AS(cuEventElapsedTime, cuEventElapsedTime_v2);
 
 } // namespace ferry::fake::cuda
