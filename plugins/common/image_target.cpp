@@ -181,7 +181,7 @@ Expected<ImageTarget> identifyImage(llvm::StringRef bytes) {
     return identifyElf(bytes);
   if (isBitcode(bytes))
     return identifyBitcode(bytes);
-  if (bytes.starts_with("\x50\xED\x55\xBA"))
+  if (bytes.starts_with(kFatBinaryMagic))
     return ImageTarget{DeviceKind::Cuda, "fatbin", false, bytes};
   if (std::string architecture = ptxArchitecture(bytes); !architecture.empty())
     return ImageTarget{DeviceKind::Cuda, architecture, false, bytes};

@@ -12,12 +12,15 @@ enum class DeviceKind : uint8_t { Cuda, Amdgpu, Host };
 /// "CUDA", "AMDGPU" or "CPU".
 const char *kindName(DeviceKind kind);
 
+inline constexpr llvm::StringLiteral kFatBinaryMagic = "\x50\xED\x55\xBA";
+
 struct ImageTarget {
   DeviceKind kind = DeviceKind::Host;
-  /// "sm_90", "gfx90a:xnack+", "x86_64". Empty for bitcode that names none.
+  /// "sm_90", "compute_90" (PTX), "fatbin", "gfx90a:xnack+", "x86_64". Empty for bitcode that names
+  /// none.
   std::string architecture;
   bool isBitcode = false;
-  /// The ELF or bitcode file itself, without the offload wrapper that may surround it.
+  /// The file itself, without the offload wrapper that may surround it.
   llvm::StringRef bytes;
 };
 

@@ -1,0 +1,122 @@
+// One NVIDIA GPU. It works in the primary context, so its pointers are valid in CUDA runtime code
+// and in libraries such as cuBLAS, and it never resets that context or changes its flags.
+//
+// The current context belongs to the thread, and the program may change it at any time, so every
+// driver call goes through call() or attempt(). Thread-safe.
+#pragma once
+
+#include "plugins/cuda/device_description.h"
+
+#include <map>
+
+/// Calls a driver function in the context of `device`, a CudaDevice, and gives an Error.
+#define FERRY_CUDA_CALL(device, symbol, ...)                                                       \
+  (device).call(#symbol, (device).driver().symbol, __VA_ARGS__)
+
+namespace ferry::cuda {
+
+class CudaDevice;
+
+/// The host ranges that Ferry has registered. The driver registers a range once for all devices,
+/// so they share it, and it stays until the last of them lets go.
+struct Registrations {
+  struct Registration {
+    HostRange range;
+    const CudaDevice *maker;
+    uint64_t users;
+  };
+  using ByEnd = std::map<HostAddress, Registration>;
+
+  /// The one that holds `address`, or the end.
+  ByEnd::iterator find(HostAddress address) FERRY_REQUIRES(mutex) {
+    auto found = byEnd.upper_bound(address);
+    return found != byEnd.end() && found->second.range.contains(address) ? found : byEnd.end();
+  }
+
+  Mutex mutex;
+  ByEnd byEnd FERRY_GUARDED_BY(mutex);
+};
+
+class CudaDevice final : public GpuDevice {
+public:
+  CudaDevice(const Driver &driver, Registrations &registrations, DeviceDescription description);
+
+  const Driver &driver() const { return driver_; }
+  const CudaLimits &limits() const { return limits_; }
+  Context context() const { return context_; }
+
+  /// Makes the context current and calls `function`. The result is for check().
+  template <typename... Parameters, typename... Arguments>
+  Result attempt(Result (*function)(Parameters...), Arguments... arguments) const {
+    if (isLost()) [[unlikely]]
+      return kDeinitialized;
+    Context current = nullptr;
+    Result result = driver_.cuCtxGetCurrent(&current);
+    if (result == kSuccess && current != context_) [[unlikely]]
+      result = driver_.cuCtxSetCurrent(context_);
+    return result == kSuccess ? function(arguments...) : result;
+  }
+
+  /// A sticky error, or the driver's exit, loses the device.
+  Error check(const char *function, Result result) {
+    return result == kSuccess ? Error::success() : failure(function, result);
+  }
+
+  /// The driver needs memory of its own for modules, stacks and streams. If it has none, the caches
+  /// are emptied and the call is repeated.
+  template <typename... Parameters, typename... Arguments>
+  Error call(const char *name, Result (*function)(Parameters...), Arguments... arguments) {
+    Result result = attempt(function, arguments...);
+    if (result == kOutOfMemory) [[unlikely]] {
+      emptyCaches();
+      result = attempt(function, arguments...);
+    }
+    return check(name, result);
+  }
+
+  /// Turns the result of a query into "is it complete?".
+  Expected<bool> checkQuery(const char *function, Result result) {
+    if (result == kSuccess || result == kNotReady) [[likely]]
+      return result == kSuccess;
+    return failure(function, result);
+  }
+
+  /// Lets copies from `peer` bypass the host, where the hardware can.
+  void reachPeer(const CudaDevice &peer);
+
+  Error checkImage(const ImageTarget &image) const override;
+  Expected<std::unique_ptr<Image>> openImage(const ImageTarget &image,
+                                             const ImageOptions &options) override;
+  Expected<std::unique_ptr<Queue>> createQueue() override;
+  Expected<std::unique_ptr<Event>> createEvent(EventTiming timing) override;
+  Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) override;
+  NativeHandles nativeHandles() override;
+
+  Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
+  Error freeRaw(MemoryKind kind, DeviceRange block) override;
+  size_t allocationAlignment() const override { return 256; }
+  Expected<DeviceAddress> pinRaw(HostRange range) override;
+  Error unpinRaw(HostRange range) override;
+  Expected<std::optional<PinnedRange>> findPinnedRaw(HostAddress address) override;
+
+private:
+  Error startDriver() override;
+  Error applyLimit(int limit, const char *setting, std::optional<uint64_t> bytes);
+  [[gnu::cold]] Error failure(const char *function, Result result);
+  [[gnu::cold]] void emptyCaches();
+  /// As check(), but giving something back to a lost device is no failure.
+  Error checkRelease(const char *function, Result result);
+  Error registerRange(HostRange range);
+  bool isRegisteredByAnother(HostAddress address);
+
+  const Driver driver_; ///< A copy, which saves each call a load.
+  const DeviceHandle handle_;
+  const CudaLimits limits_;
+  Registrations &registrations_;
+  Context context_ = nullptr; ///< Set by start().
+
+  Mutex peersMutex_;
+  std::vector<const CudaDevice *> peersTried_ FERRY_GUARDED_BY(peersMutex_);
+};
+
+} // namespace ferry::cuda

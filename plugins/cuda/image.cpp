@@ -1,0 +1,116 @@
+#include "plugins/cuda/image.h"
+
+#include "llvm/Support/Endian.h"
+
+namespace ferry::cuda {
+namespace {
+
+/// NVIDIA's linker builds no constructor arrays. The compiler leaves each function's address in a
+/// global `<prefix>object_<function>_<hash>_<priority>`, and these are their names in array order.
+std::vector<llvm::StringRef> functionCells(const ElfFile &elf, const std::string &prefix) {
+  std::vector<std::tuple<uint64_t, uint64_t, llvm::StringRef>> found;
+  std::string cellPrefix = prefix + "object_";
+  for (const auto &[name, symbol] : elf.symbols())
+    if (uint64_t priority = 0;
+        name.starts_with(cellPrefix) && !name.rsplit('_').second.getAsInteger(10, priority))
+      found.emplace_back(priority, symbol.value, name); // Equal priorities stay in link order.
+  llvm::sort(found);
+  std::vector<llvm::StringRef> names;
+  names.reserve(found.size());
+  for (const auto &cell : found)
+    names.push_back(std::get<llvm::StringRef>(cell));
+  return names;
+}
+
+/// The driver is not told an image's size, and believes the header.
+Error checkFatBinarySize(llvm::StringRef bytes) {
+  using namespace llvm::support::endian;
+  constexpr size_t kHeaderSize = 16, kHeaderSizeAt = 6, kBodySizeAt = 8;
+  if (!bytes.starts_with(kFatBinaryMagic))
+    return Error::success();
+  if (bytes.size() < kHeaderSize || bytes.substr(read16le(bytes.data() + kHeaderSizeAt)).size() <
+                                        read64le(bytes.data() + kBodySizeAt))
+    return makeError(ErrorCode::InvalidImage, "the CUDA fat binary is cut short");
+  return Error::success();
+}
+
+} // namespace
+
+Error CudaImage::loadModule() {
+  if (!bytes().starts_with("\177ELF"))
+    return compileModule();
+  if (!bytes().contains("vprintf"))
+    printing_ = CudaKernel::Printing::Never;
+  Error error =
+      FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, bytes().data(), 0U, nullptr, nullptr);
+  if (!error || device_.isLost())
+    return error;
+  return withNote(std::move(error),
+                  format("the driver supports CUDA {0}, and refuses images from a newer toolkit",
+                         device_.properties().driverVersion));
+}
+
+Error CudaImage::compileModule() {
+  FERRY_TRY(checkFatBinarySize(bytes()));
+  std::array<char, 4096> log{};
+  std::array options{kJitErrorLog, kJitErrorLogSize};
+  std::array<void *, options.size()> values{log.data(), HostAddress(log.size() - 1).pointer()};
+  Error error =
+      FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, bytes().data(),
+                      static_cast<unsigned>(options.size()), options.data(), values.data());
+  if (log.front() == '\0')
+    return error;
+  return withNote(std::move(error), llvm::StringRef(log.data()).rtrim().str());
+}
+
+void CudaImage::unloadModule() { device_.attempt(device_.driver().cuModuleUnload, module_); }
+
+Expected<DeviceRange> CudaImage::findModuleGlobal(llvm::StringRef name) {
+  Pointer address = 0;
+  size_t size = 0;
+  std::string text = name.str();
+  Error error =
+      FERRY_CUDA_CALL(device_, cuModuleGetGlobal_v2, &address, &size, module_, text.c_str());
+  if (!error)
+    return DeviceRange::ofSize(DeviceAddress(static_cast<uintptr_t>(address)), size);
+  Failure failure = takeFailure(std::move(error));
+  if (failure.code == ErrorCode::NotFound)
+    failure.message = format("the image has no global '{0}'", name);
+  return makeError(std::move(failure));
+}
+
+Expected<std::unique_ptr<GpuKernel>> CudaImage::findModuleKernel(llvm::StringRef name) {
+  return CudaKernel::find(device_, module_, name.str(), printing_);
+}
+
+Expected<llvm::StringRef> CudaImage::prepareLifetimeKernel(GpuQueue &queue, Lifetime step) {
+  bool constructs = step == Lifetime::Construct;
+  llvm::StringRef kernel = constructs ? "nvptx$device$init" : "nvptx$device$fini";
+  std::string prefix = constructs ? "__init_array_" : "__fini_array_";
+  if (!elf().findSymbol(kernel))
+    return llvm::StringRef();
+  std::vector<llvm::StringRef> cells = functionCells(elf(), prefix);
+  if (cells.empty())
+    return llvm::StringRef();
+  FERRY_TRY(buildFunctionArray(queue, prefix, cells));
+  return kernel;
+}
+
+/// The file holds only relocations for the cells, so their values come from the loaded module.
+Error CudaImage::buildFunctionArray(GpuQueue &queue, const std::string &prefix,
+                                    llvm::ArrayRef<llvm::StringRef> cells) {
+  FERRY_TRY_ASSIGN(DeviceAddress begin, allocateForImage(cells.size() * sizeof(Pointer)));
+  DeviceAddress end = begin;
+  for (llvm::StringRef name : cells) {
+    FERRY_TRY_ASSIGN(DeviceRange cell, findModuleGlobal(name));
+    FERRY_TRY(queue.copy(end, device_, cell.begin, sizeof(Pointer)));
+    end = end + sizeof(Pointer);
+  }
+  auto bytesOf = [](const DeviceAddress &address) {
+    return llvm::ArrayRef(reinterpret_cast<const std::byte *>(&address), sizeof address);
+  };
+  FERRY_TRY(writeGlobal(queue, prefix + "start", bytesOf(begin)));
+  return writeGlobal(queue, prefix + "end", bytesOf(end));
+}
+
+} // namespace ferry::cuda

@@ -1,0 +1,43 @@
+// A function of a loaded CUDA module. Thread-safe.
+#pragma once
+
+#include "plugins/common/gpu/gpu_queue.h"
+#include "plugins/cuda/device.h"
+
+namespace ferry::cuda {
+
+class CudaKernel final : public GpuKernel {
+public:
+  /// Whether code may call the driver's printf, whose output appears only at a synchronisation.
+  enum class Printing : uint8_t { Never, Maybe };
+
+  static Expected<std::unique_ptr<CudaKernel>> find(CudaDevice &device, Module module,
+                                                    std::string name, Printing printing);
+
+  CudaKernel(CudaDevice &device, Function function, std::string name, KernelLimits limits,
+             Printing printing);
+
+  bool mayPrint() const { return printing_ == Printing::Maybe; }
+  Error launch(Stream stream, const Dispatch &dispatch);
+  Expected<uint32_t> bestTeamSize(size_t groupMemory);
+
+private:
+  struct Parameters {
+    size_t count = 0;
+    size_t bytes = 0; ///< Up to the end of the last one.
+  };
+
+  Error allowGroupMemory(size_t bytes);
+  /// Nothing if the driver is too old to say.
+  const std::optional<Parameters> &parameters();
+  Expected<size_t> checkPlainArguments(const Dispatch &dispatch);
+
+  CudaDevice &device_;
+  const Function function_;
+  const Printing printing_;
+  std::atomic<size_t> allowedGroupMemory_;
+  std::once_flag parametersAsked_;
+  std::optional<Parameters> parameters_;
+};
+
+} // namespace ferry::cuda

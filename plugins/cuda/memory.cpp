@@ -1,0 +1,123 @@
+// CudaDevice as a MemoryDriver. These calls do not empty the caches, which are their callers.
+#include "plugins/cuda/device.h"
+
+namespace ferry::cuda {
+
+Expected<DeviceAddress> CudaDevice::allocateRaw(MemoryKind kind, size_t size) {
+  Pointer address = 0;
+  Result result = kSuccess;
+  const char *function = "cuMemAlloc";
+  if (kind == MemoryKind::Device) {
+    result = attempt(driver_.cuMemAlloc_v2, &address, size);
+  } else if (kind == MemoryKind::Shared) {
+    function = "cuMemAllocManaged";
+    result = attempt(driver_.cuMemAllocManaged, &address, size, kAttachGlobal);
+  } else {
+    function = "cuMemHostAlloc";
+    void *host = nullptr;
+    result = attempt(driver_.cuMemHostAlloc, &host, size, kAllocatePortable | kAllocateMapped);
+    address = HostAddress(host).value();
+  }
+  // The size is the only argument that can be at fault.
+  if (result == kOutOfMemory || result == kInvalidValue)
+    return makeError(ErrorCode::OutOfMemory, "{0} is out of memory: {1} cannot give {2}",
+                     describe(), function, readableSize(size));
+  FERRY_TRY(check(function, result));
+  return DeviceAddress(static_cast<uintptr_t>(address));
+}
+
+Error CudaDevice::checkRelease(const char *function, Result result) {
+  Error error = check(function, result);
+  if (!isLost())
+    return error;
+  llvm::consumeError(std::move(error));
+  return Error::success();
+}
+
+Error CudaDevice::freeRaw(MemoryKind kind, DeviceRange block) {
+  if (kind == MemoryKind::Host)
+    return checkRelease("cuMemFreeHost", attempt(driver_.cuMemFreeHost, block.begin.pointer()));
+  return checkRelease("cuMemFree", attempt(driver_.cuMemFree_v2, block.begin.value()));
+}
+
+Error CudaDevice::registerRange(HostRange range) {
+  auto registerAs = [&](unsigned access) {
+    return attempt(driver_.cuMemHostRegister_v2, range.begin.pointer(), range.size(),
+                   kRegisterPortable | kRegisterMapped | access);
+  };
+  // Read-only pages need a flag that would be wrong for any others.
+  Result result = registerAs(0);
+  bool mayBeReadOnly = result == kInvalidValue || result == kOperatingSystem ||
+                       result == kNotPermitted || result == kNotSupported;
+  if (mayBeReadOnly && registerAs(kRegisterReadOnly) == kSuccess)
+    return Error::success();
+  return check("cuMemHostRegister", result);
+}
+
+Expected<DeviceAddress> CudaDevice::pinRaw(HostRange range) {
+  FERRY_TRY(checkUsable());
+  {
+    Locked locked(registrations_.mutex);
+    auto found = registrations_.find(range.begin);
+    if (found != registrations_.byEnd.end() && found->second.range.contains(range)) {
+      ++found->second.users;
+    } else {
+      FERRY_TRY(registerRange(range));
+      registrations_.byEnd.insert_or_assign(range.end, Registrations::Registration{range, this, 1});
+    }
+  }
+  Pointer alias = 0;
+  Result result = attempt(driver_.cuMemHostGetDevicePointer_v2, &alias, range.begin.pointer(), 0U);
+  if (Error error = check("cuMemHostGetDevicePointer", result))
+    return firstFailure(std::move(error), unpinRaw(range));
+  return DeviceAddress(static_cast<uintptr_t>(alias));
+}
+
+Error CudaDevice::unpinRaw(HostRange range) {
+  if (isLost())
+    return Error::success();
+  Locked locked(registrations_.mutex);
+  auto found = registrations_.find(range.begin);
+  if (found == registrations_.byEnd.end())
+    return makeError(ErrorCode::InvalidArgument, "host address {0} is not locked",
+                     hex(range.begin));
+  if (--found->second.users != 0)
+    return Error::success();
+  void *start = found->second.range.begin.pointer();
+  registrations_.byEnd.erase(found);
+  return checkRelease("cuMemHostUnregister", attempt(driver_.cuMemHostUnregister, start));
+}
+
+bool CudaDevice::isRegisteredByAnother(HostAddress address) {
+  Locked locked(registrations_.mutex);
+  auto found = registrations_.find(address);
+  return found != registrations_.byEnd.end() && found->second.maker != this;
+}
+
+Expected<std::optional<PinnedRange>> CudaDevice::findPinnedRaw(HostAddress address) {
+  unsigned type = 0;
+  unsigned isManaged = 0;
+  Pointer alias = 0;
+  Pointer start = 0;
+  size_t size = 0;
+  std::array attributes{kPointerMemoryType, kPointerIsManaged, kPointerOnDevice, kPointerRangeStart,
+                        kPointerRangeSize};
+  std::array<void *, attributes.size()> values{&type, &isManaged, &alias, &start, &size};
+  Result result = attempt(driver_.cuPointerGetAttributes, static_cast<unsigned>(attributes.size()),
+                          attributes.data(), values.data(), address.value());
+  // Plain memory gives zeros. Memory that this context cannot reach gives an error.
+  if (result == kInvalidValue)
+    return std::nullopt;
+  FERRY_TRY(check("cuPointerGetAttributes", result));
+  // Another device's range is left for pinRaw to share, so that it cannot vanish under this one.
+  if (type != kHostMemoryType || isManaged != 0 || alias == 0 || isRegisteredByAnother(address))
+    return std::nullopt;
+  // Where the two addresses differ, the manual does not say which of them the range is given in.
+  size_t offset = address.value() - start < size ? address.value() - start : alias - start;
+  if (offset >= size)
+    return std::nullopt;
+  return PinnedRange{HostRange::ofSize(address - offset, size),
+                     DeviceAddress(static_cast<uintptr_t>(alias - offset))};
+}
+
+} // namespace ferry::cuda
