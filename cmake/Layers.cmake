@@ -12,7 +12,7 @@ target_link_libraries(ferry_options INTERFACE ferry_llvm_support)
 
 # Every layer below the exported entry points. Link it to get the parts that you use.
 add_library(ferry_core STATIC)
-target_link_libraries(ferry_core PUBLIC ferry_options ${FERRY_LIBFFI})
+target_link_libraries(ferry_core PUBLIC ferry_options ${FERRY_LIBFFI} ${FERRY_LIBOMP})
 
 # Compiles the sources under `folder` as the object library ferry_<name>, a part of ferry_core.
 function(ferry_add_layer name folder)

@@ -1,0 +1,83 @@
+#include "plugins/host/copy.h"
+
+#include "plugins/host/threads.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <cstring>
+
+namespace ferry::host {
+namespace {
+
+/// The least that repays waking a sleeping thread.
+constexpr size_t kSmallestCopyShare = size_t{2} << 20;
+/// A fill repeats a block that stays in the first-level cache.
+constexpr size_t kFillBlockSize = size_t{16} << 10;
+
+/// Copies rows of `Size` to twice `Size` bytes as a head and a tail, which may overlap. Moves of a
+/// constant size are single instructions, where a call would cost more than the row.
+template <size_t Size> void copyShortRows(std::byte *to, const std::byte *from, Rows rows) {
+  const size_t tailOffset = rows.bytes - Size;
+  for (; rows.count != 0; --rows.count, to += rows.destinationPitch, from += rows.sourcePitch) {
+    std::array<std::byte, Size> head;
+    std::memcpy(head.data(), from, Size);
+    if (tailOffset != 0)
+      std::memmove(to + tailOffset, from + tailOffset, Size);
+    std::memcpy(to, head.data(), Size);
+  }
+}
+
+} // namespace
+
+void copyMemory(std::byte *to, const std::byte *from, size_t size) {
+  if (size < 2 * kSmallestCopyShare || HostRange::ofSize(HostAddress(to), size)
+                                           .overlaps(HostRange::ofSize(HostAddress(from), size))) {
+    std::memmove(to, from, size);
+    return;
+  }
+  // Shares fall as a loop's teams do, so pages are first touched where they will be used.
+  auto shares = static_cast<int32_t>(std::min<size_t>(size / kSmallestCopyShare, deviceThreads()));
+  size_t shareSize = llvm::alignTo(llvm::divideCeil(size, shares), kCacheLineSize);
+  runOnFreeCores(shares, [=](int32_t share) {
+    size_t offset = share * shareSize;
+    std::memcpy(to + offset, from + offset, std::min(shareSize, size - offset));
+  });
+}
+
+void copyMemory(std::byte *to, const std::byte *from, const Rows &rows) {
+  switch (std::bit_floor(rows.bytes)) {
+  case 1:
+    return copyShortRows<1>(to, from, rows);
+  case 2:
+    return copyShortRows<2>(to, from, rows);
+  case 4:
+    return copyShortRows<4>(to, from, rows);
+  case 8:
+    return copyShortRows<8>(to, from, rows);
+  case 16:
+    return copyShortRows<16>(to, from, rows);
+  default:
+    for (size_t row = 0; row < rows.count; ++row)
+      copyMemory(to + row * rows.destinationPitch, from + row * rows.sourcePitch, rows.bytes);
+  }
+}
+
+void fillMemory(llvm::MutableArrayRef<std::byte> memory, llvm::ArrayRef<std::byte> pattern) {
+  if (memory.empty())
+    return;
+  if (llvm::all_equal(pattern)) {
+    std::memset(memory.data(), static_cast<int>(pattern.front()), memory.size());
+    return;
+  }
+  std::memmove(memory.data(), pattern.data(), pattern.size());
+  for (size_t done = pattern.size(), block = done; done < memory.size();) {
+    size_t step = std::min(block, memory.size() - done);
+    std::memcpy(memory.data() + done, memory.data(), step);
+    done += step;
+    if (block < kFillBlockSize)
+      block = done;
+  }
+}
+
+} // namespace ferry::host

@@ -1,0 +1,146 @@
+#include "plugins/host/device.h"
+
+#include "plugins/host/image.h"
+#include "plugins/host/queue.h"
+
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <cstdlib>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace ferry::host {
+namespace {
+
+#ifdef __aarch64__
+constexpr uint16_t kElfMachine = llvm::ELF::EM_AARCH64;
+constexpr const char *kArchitecture = "aarch64";
+#else
+constexpr uint16_t kElfMachine = llvm::ELF::EM_X86_64;
+constexpr const char *kArchitecture = "x86_64";
+#endif
+
+/// Blocks from this size up are mappings of their own, so freeing one returns it to the system.
+constexpr size_t kSmallestMapping = size_t{64} << 10;
+constexpr size_t kHugePageSize = size_t{2} << 20;
+
+/// Arrays that are a whole number of huge pages apart would compete for the same cache sets.
+size_t mappedSize(size_t size) { return size % kHugePageSize == 0 ? size + kPageSize : size; }
+
+void *allocatePages(size_t size) {
+  if (size < kSmallestMapping)
+    return std::aligned_alloc(kPageSize, llvm::alignTo(size, kPageSize));
+  void *pages =
+      mmap(nullptr, mappedSize(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED)
+    return nullptr;
+  if (size >= kHugePageSize)
+    madvise(pages, mappedSize(size), MADV_HUGEPAGE);
+  return pages;
+}
+
+uint32_t usableProcessors() {
+  cpu_set_t usable;
+  if (sched_getaffinity(0, sizeof usable, &usable) == 0)
+    return CPU_COUNT(&usable);
+  return static_cast<uint32_t>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+DeviceProperties describeDevice(uint32_t index) {
+  constexpr uint32_t kMost = INT32_MAX;
+  DeviceProperties properties;
+  properties.kind = DeviceKind::Host;
+  properties.index = index;
+  properties.name = "CPU";
+  properties.vendor = "Generic";
+  properties.architecture = kArchitecture;
+  properties.driverVersion = FERRY_VERSION;
+  properties.uid = "CPU-" + std::to_string(index);
+  properties.memoryBytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  properties.computeUnits = usableProcessors();
+  // A launch's geometry is only an upper bound here, so any is acceptable.
+  properties.maxThreadsPerTeam = kMost;
+  properties.maxThreads = properties.maxTeams = {kMost, kMost, kMost};
+  properties.isSynchronous = true;
+  properties.accessesHostMemory = true;
+  return properties;
+}
+
+} // namespace
+
+HostDevice::HostDevice(uint32_t index) : Device(describeDevice(index)), modules_(index) {}
+
+Error HostDevice::checkImage(const ImageTarget &image) const {
+  if (image.kind != DeviceKind::Host)
+    return makeError(ErrorCode::InvalidImage, "the image is for a GPU, not for a CPU");
+  if (image.isBitcode)
+    return Error::success();
+  FERRY_TRY_ASSIGN(ElfHeader header, readElfHeader(image.bytes));
+  if (header.machine != kElfMachine)
+    return makeError(ErrorCode::InvalidImage, "the image is for {0}, but this CPU is {1}",
+                     image.architecture, kArchitecture);
+  return Error::success();
+}
+
+Expected<std::unique_ptr<Image>> HostDevice::openImage(const ImageTarget &image,
+                                                       const ImageOptions &options) {
+  FERRY_TRY(checkImage(image));
+  FERRY_TRY_ASSIGN(std::shared_ptr<Module> module, modules_.open(image.bytes, options));
+  return std::make_unique<HostImage>(std::move(module), properties().index);
+}
+
+Expected<std::unique_ptr<Queue>> HostDevice::createQueue() { return makeQueue(); }
+
+Expected<std::unique_ptr<Event>> HostDevice::createEvent(EventTiming timing) {
+  return makeEvent(timing);
+}
+
+Geometry HostDevice::geometry(const Kernel &, const Launch &launch) const {
+  // An OpenMP kernel is entered once, and makes its own teams and threads.
+  return launch.abi == KernelAbi::Plain ? Geometry{launch.teams, launch.threads} : Geometry{};
+}
+
+Expected<uint32_t> HostDevice::bestTeamSize(Kernel &, size_t) { return 1; }
+
+Expected<DeviceAddress> HostDevice::allocateRaw(MemoryKind kind, size_t size) {
+  void *pages = allocatePages(size);
+  if (!pages)
+    return makeError(ErrorCode::OutOfMemory, "the host cannot provide {0} of memory",
+                     readableSize(size));
+  if (kind == MemoryKind::Host) {
+    Locked locked(lock_);
+    hostBlocks_.emplace(HostAddress(pages) + size, HostAddress(pages));
+  }
+  return DeviceAddress(pages);
+}
+
+Error HostDevice::freeRaw(MemoryKind kind, DeviceRange block) {
+  if (kind == MemoryKind::Host) {
+    Locked locked(lock_);
+    hostBlocks_.erase(HostAddress(block.end.value()));
+  }
+  if (block.size() < kSmallestMapping)
+    std::free(block.begin.pointer());
+  else if (munmap(block.begin.pointer(), mappedSize(block.size())) != 0)
+    return makeError(ErrorCode::DriverFailure, "cannot unmap {0}: {1}", hex(block.begin),
+                     llvm::errnoAsErrorCode().message());
+  return Error::success();
+}
+
+Expected<DeviceAddress> HostDevice::pinRaw(HostRange range) {
+  return DeviceAddress(range.begin.value());
+}
+
+Error HostDevice::unpinRaw(HostRange) { return Error::success(); }
+
+Expected<std::optional<PinnedRange>> HostDevice::findPinnedRaw(HostAddress address) {
+  Locked locked(lock_);
+  auto found = hostBlocks_.upper_bound(address);
+  if (found == hostBlocks_.end() || address < found->second)
+    return std::nullopt;
+  return PinnedRange{{found->second, found->first}, DeviceAddress(found->second.value())};
+}
+
+} // namespace ferry::host

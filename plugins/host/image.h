@@ -1,0 +1,29 @@
+// An image on a CPU device: a Module, and the kernels that have been asked for. Thread-safe.
+#pragma once
+
+#include "plugins/host/kernel.h"
+#include "plugins/host/module.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace ferry::host {
+
+class HostImage final : public Image {
+public:
+  HostImage(std::shared_ptr<Module> module, uint32_t deviceIndex)
+      : module_(std::move(module)), deviceIndex_(deviceIndex) {}
+  ~HostImage() override;
+
+  Error load() override { return module_->load(); }
+  Expected<Kernel *> findKernel(llvm::StringRef name) override;
+  Expected<DeviceRange> findGlobal(llvm::StringRef name) override;
+  Error setIndirectFunctions(llvm::ArrayRef<IndirectFunction> functions) override;
+
+private:
+  const std::shared_ptr<Module> module_;
+  const uint32_t deviceIndex_;
+  Mutex mutex_;
+  llvm::StringMap<HostKernel> kernels_ FERRY_GUARDED_BY(mutex_);
+};
+
+} // namespace ferry::host

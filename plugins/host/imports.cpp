@@ -1,0 +1,144 @@
+#include "plugins/host/imports.h"
+
+#include "plugins/host/context.h"
+#include "plugins/host/indirect_table.h"
+#include "plugins/host/libomp.h"
+#include "plugins/host/plugin.h"
+#include "plugins/host/static_loop.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace ferry::host {
+namespace {
+
+// The answers about the device depend on no thread's state, so they hold on every thread.
+template <size_t Value> int constant() { return Value; }
+
+template <size_t... Value> AnyFunction returning(size_t value, std::index_sequence<Value...>) {
+  AnyFunction found = nullptr;
+  ((found = value == Value ? anyFunction(constant<Value>) : found), ...);
+  return found;
+}
+
+AnyFunction returning(int32_t value) {
+  return returning(value, std::make_index_sequence<kMostDevices + 1>());
+}
+
+template <size_t Device> void *translateOn(void *function) {
+  return indirectTable(Device).translate(function);
+}
+
+template <size_t... Device>
+AnyFunction translatorOf(size_t device, std::index_sequence<Device...>) {
+  return std::array{anyFunction(translateOn<Device>)...}[device];
+}
+
+bool isUnopened() { return threadContext.state == Context::State::Unopened; }
+
+int getThreadNumber() { return isUnopened() ? 0 : libomp::threadNumber(); }
+int getThreadCount() { return isUnopened() ? 1 : libomp::threadCount(); }
+int getTeamNumber() { return threadContext.teamNumber; }
+int getTeamCount() { return threadContext.teamCount; }
+int getLevel() { return isUnopened() ? 0 : libomp::level() - threadContext.baseLevel; }
+int getActiveLevel() {
+  return isUnopened() ? 0 : libomp::activeLevel() - threadContext.baseActiveLevel;
+}
+int getInParallel() { return getActiveLevel() > 0 ? 1 : 0; }
+int getThreadLimit() { return std::min(openedContext().threadLimit, libomp::threadLimit()); }
+
+int getMaxThreads() {
+  int threads = openedContext().threads;
+  return threads != 0 ? threads : libomp::maxThreads();
+}
+
+void setMaxThreads(int count) {
+  openedContext().threads = 0;
+  libomp::setMaxThreads(count);
+}
+
+/// The levels that libomp knows nothing of, above a deputy, each have a team of one.
+template <int (*Ask)(int), int WhenAlone> int askAboutLevel(int level) {
+  if (level < 0 || level > getLevel())
+    return -1;
+  int known = level + threadContext.baseLevel;
+  return level == 0 || known <= 0 ? WhenAlone : Ask(known);
+}
+
+/// libomp's own routine, asked in the kernel's context.
+template <auto Routine> struct InContext;
+template <typename Result, typename... Values, Result (*Routine)(Values...)>
+struct InContext<Routine> {
+  static Result call(Values... values) {
+    openedContext();
+    return Routine(values...);
+  }
+};
+
+/// Fortran's own names take their arguments by reference.
+template <auto Routine> struct ByReference;
+template <typename Result, typename... Values, Result (*Routine)(Values...)>
+struct ByReference<Routine> {
+  static Result call(const Values *...values) { return Routine(*values...); }
+};
+
+template <auto Routine> AnyFunction takingValues(bool isFortran) {
+  return isFortran ? anyFunction(ByReference<Routine>::call) : anyFunction(Routine);
+}
+
+AnyFunction findUserRoutine(llvm::StringRef name, const ImageOptions &options) {
+  const bool isFortran = name.consume_back("_");
+  return llvm::StringSwitch<AnyFunction>(name)
+      .Case("is_initial_device", returning(0))
+      .Case("get_device_num", returning(options.deviceNumber))
+      .Case("get_num_devices", returning(options.deviceCount))
+      .Case("get_initial_device", returning(options.deviceCount))
+      .Case("get_thread_num", anyFunction(getThreadNumber))
+      .Case("get_num_threads", anyFunction(getThreadCount))
+      .Case("get_team_num", anyFunction(getTeamNumber))
+      .Case("get_num_teams", anyFunction(getTeamCount))
+      .Case("get_level", anyFunction(getLevel))
+      .Case("get_active_level", anyFunction(getActiveLevel))
+      .Case("in_parallel", anyFunction(getInParallel))
+      .Case("get_thread_limit", anyFunction(getThreadLimit))
+      .Case("get_max_threads", anyFunction(getMaxThreads))
+      .Case("in_final", anyFunction(InContext<libomp::inFinal>::call))
+      .Case("in_explicit_task", anyFunction(InContext<libomp::inExplicitTask>::call))
+      .Case("get_dynamic", anyFunction(InContext<libomp::dynamic>::call))
+      .Case("get_nested", anyFunction(InContext<libomp::nested>::call))
+      .Case("get_max_active_levels", anyFunction(InContext<libomp::maxActiveLevels>::call))
+      .Case("get_schedule", anyFunction(InContext<libomp::schedule>::call))
+      .Case("get_default_allocator", anyFunction(InContext<libomp::defaultAllocator>::call))
+      .Case("get_ancestor_thread_num",
+            takingValues<askAboutLevel<libomp::ancestorThreadNumber, 0>>(isFortran))
+      .Case("get_team_size", takingValues<askAboutLevel<libomp::teamSize, 1>>(isFortran))
+      .Case("set_num_threads", takingValues<setMaxThreads>(isFortran))
+      .Case("set_dynamic", takingValues<InContext<libomp::setDynamic>::call>(isFortran))
+      .Case("set_nested", takingValues<InContext<libomp::setNested>::call>(isFortran))
+      .Case("set_max_active_levels",
+            takingValues<InContext<libomp::setMaxActiveLevels>::call>(isFortran))
+      .Case("set_schedule", takingValues<InContext<libomp::setSchedule>::call>(isFortran))
+      .Case("set_default_allocator",
+            takingValues<InContext<libomp::setDefaultAllocator>::call>(isFortran))
+      .Default(nullptr);
+}
+
+} // namespace
+
+Worker thisTeam() {
+  return {static_cast<uint64_t>(getTeamNumber()), static_cast<uint64_t>(getTeamCount())};
+}
+
+Worker thisThread() {
+  return {static_cast<uint64_t>(getThreadNumber()), static_cast<uint64_t>(getThreadCount())};
+}
+
+AnyFunction findDeviceRoutine(llvm::StringRef name, uint32_t deviceIndex,
+                              const ImageOptions &options) {
+  if (name == "__llvm_omp_indirect_call_lookup")
+    return translatorOf(deviceIndex, std::make_index_sequence<kDeviceCount>());
+  if (name.consume_front("omp_"))
+    return findUserRoutine(name, options);
+  return name.consume_front("__kmpc_") ? findConstructRoutine(name) : nullptr;
+}
+
+} // namespace ferry::host

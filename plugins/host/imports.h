@@ -1,0 +1,25 @@
+// The OpenMP entry points that an image gets from Ferry instead of libomp: those that name the
+// device, those that see or change an initial thread's context, `teams`, `parallel` and static
+// loops. All others stay with libomp. Thread-safe.
+#pragma once
+
+#include "plugins/common/image.h"
+#include "plugins/host/call.h"
+
+namespace ferry::host {
+
+/// The highest device number that an image can be told.
+inline constexpr int32_t kMostDevices = 127;
+
+/// Null if `name` is not one of them.
+AnyFunction findDeviceRoutine(llvm::StringRef name, uint32_t deviceIndex,
+                              const ImageOptions &options);
+
+/// The `__kmpc_` entry point of that name, which generated code calls; otherwise null.
+AnyFunction findConstructRoutine(llvm::StringRef name);
+
+template <typename Function> AnyFunction anyFunction(Function *function) {
+  return reinterpret_cast<AnyFunction>(function);
+}
+
+} // namespace ferry::host

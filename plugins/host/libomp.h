@@ -1,0 +1,66 @@
+// The parts of libomp's public interface that the plugin calls. They have names of their own here,
+// so that they never clash with an omp.h, which belongs to whichever compiler builds Ferry.
+#pragma once
+
+#include <cstdint>
+
+namespace ferry::host::libomp {
+
+/// An `ident_t`.
+struct Location {
+  int32_t reserved = 0;
+  int32_t flags = 2; ///< Made for the `__kmpc_` interface.
+  int32_t moreReserved = 0;
+  int32_t length = 22;
+  const char *text = ";unknown;unknown;0;0;;";
+};
+inline constexpr Location kNowhere;
+
+/// An outlined region. It takes the addresses of two thread numbers, and then what it captured.
+using Microtask = void (*)(int32_t *gtid, int32_t *threadNumber, void *argument);
+using Combiner = void (*)(void *into, void *from);
+
+int32_t globalThreadNumber(const Location *) asm("__kmpc_global_thread_num");
+void beginSerialRegion(const Location *, int32_t gtid) asm("__kmpc_serialized_parallel");
+void endSerialRegion(const Location *, int32_t gtid) asm("__kmpc_end_serialized_parallel");
+void pushThreadCount(const Location *, int32_t gtid, int32_t count) asm("__kmpc_push_num_threads");
+void pushBinding(const Location *, int32_t gtid, int32_t binding) asm("__kmpc_push_proc_bind");
+void forkCall(const Location *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
+void barrier(const Location *, int32_t gtid) asm("__kmpc_barrier");
+
+int32_t reduce(const Location *, int32_t gtid, int32_t count, uint64_t size, void *items, Combiner,
+               void *lock) asm("__kmpc_reduce");
+int32_t reduceNowait(const Location *, int32_t gtid, int32_t count, uint64_t size, void *items,
+                     Combiner, void *lock) asm("__kmpc_reduce_nowait");
+void endReduce(const Location *, int32_t gtid, void *lock) asm("__kmpc_end_reduce");
+void endReduceNowait(const Location *, int32_t gtid, void *lock) asm("__kmpc_end_reduce_nowait");
+
+int threadNumber() asm("omp_get_thread_num");
+int threadCount() asm("omp_get_num_threads");
+int level() asm("omp_get_level");
+int activeLevel() asm("omp_get_active_level");
+int ancestorThreadNumber(int level) asm("omp_get_ancestor_thread_num");
+int teamSize(int level) asm("omp_get_team_size");
+int inFinal() asm("omp_in_final");
+int inExplicitTask() asm("omp_in_explicit_task");
+int processorCount() asm("omp_get_num_procs");
+int threadLimit() asm("omp_get_thread_limit");
+int maxTeams() asm("omp_get_max_teams");
+int teamsThreadLimit() asm("omp_get_teams_thread_limit");
+int supportedActiveLevels() asm("omp_get_supported_active_levels");
+uint64_t stackSize() asm("kmp_get_stacksize_s");
+
+int maxThreads() asm("omp_get_max_threads");
+void setMaxThreads(int count) asm("omp_set_num_threads");
+int dynamic() asm("omp_get_dynamic");
+void setDynamic(int allowed) asm("omp_set_dynamic");
+int nested() asm("omp_get_nested");
+void setNested(int allowed) asm("omp_set_nested");
+int maxActiveLevels() asm("omp_get_max_active_levels");
+void setMaxActiveLevels(int levels) asm("omp_set_max_active_levels");
+void schedule(uint32_t *kind, int *chunk) asm("omp_get_schedule");
+void setSchedule(uint32_t kind, int chunk) asm("omp_set_schedule");
+uintptr_t defaultAllocator() asm("omp_get_default_allocator");
+void setDefaultAllocator(uintptr_t allocator) asm("omp_set_default_allocator");
+
+} // namespace ferry::host::libomp

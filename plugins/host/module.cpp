@@ -1,0 +1,246 @@
+#include "plugins/host/module.h"
+
+#include "plugins/host/context.h"
+#include "plugins/host/imports.h"
+
+#include "llvm/Object/ELF.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace ferry::host {
+namespace {
+
+/// The start of the loader's `struct link_map`. <link.h> has macros that clash with LLVM's names.
+struct LinkMapStart {
+  uintptr_t base;
+};
+
+Error systemFailure(const char *action) {
+  ErrorCode code = errno == ENOMEM ? ErrorCode::OutOfMemory : ErrorCode::DriverFailure;
+  return makeError(code, "cannot {0}: {1}", action, llvm::errnoAsErrorCode().message());
+}
+
+/// The loader takes a name that it has seen for the object that it loaded then, and descriptors are
+/// reused. So each path spells a new number in components that lead nowhere.
+std::string uniquePathTo(int descriptor) {
+  static constinit std::atomic<uint64_t> pathsMade{0};
+  // A debugger opens the path too, and must not find its own descriptors there.
+  std::array<char, 32> process{};
+  bool isNamed = readlink("/proc/self", process.data(), process.size() - 1) > 0;
+  std::string path = std::string("/proc/") + (isNamed ? process.data() : "self") + "/fd/";
+  for (uint64_t number = ++pathsMade; number != 0; number /= 2)
+    path += number % 2 != 0 ? "./" : "/";
+  return path + std::to_string(descriptor);
+}
+
+} // namespace
+
+class Module::File {
+public:
+  ~File() { close(descriptor_); }
+
+  Error write(llvm::StringRef bytes, size_t offset) const {
+    if (descriptor_ < 0)
+      return systemFailure("make a file in memory for a CPU image");
+    while (!bytes.empty()) {
+      ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (written < 0)
+        return systemFailure("write a CPU image to a file in memory");
+      bytes = bytes.drop_front(written);
+      offset += written;
+    }
+    return Error::success();
+  }
+
+  const char *path() const { return path_.c_str(); }
+
+private:
+  const int descriptor_ = memfd_create("ferry-image", MFD_CLOEXEC);
+  const std::string path_ = uniquePathTo(descriptor_);
+};
+
+Module::Module(ModuleList &list, llvm::StringRef bytes, const ImageOptions &options)
+    : list_(list), bytes_(bytes), origin_(bytes.data()), options_(options) {}
+
+Module::~Module() {
+  if (!handle_)
+    return;
+  InitialThread forDestructors;
+  dlclose(handle_);
+}
+
+Error Module::parse() {
+  using namespace llvm::ELF;
+  FERRY_TRY_ASSIGN(elf_, ElfFile::parse(bytes_));
+  FERRY_TRY_ASSIGN(auto file, llvm::object::ELF64LEFile::create(bytes_));
+  FERRY_TRY_ASSIGN(auto segments, file.program_headers());
+  for (const auto &segment : segments) {
+    // The loader would map a truncated file, and die when it touched the missing part.
+    FERRY_TRY(file.getSegmentContents(segment).takeError());
+    if (segment.p_type == PT_GNU_RELRO || (segment.p_type == PT_LOAD && segment.p_flags == PF_R))
+      constants_.push_back(DeviceRange::ofSize(DeviceAddress(segment.p_vaddr), segment.p_memsz));
+  }
+  FERRY_TRY_ASSIGN(auto sections, file.sections());
+  auto table = llvm::find_if(sections, [](const auto &each) { return each.sh_type == SHT_DYNSYM; });
+  if (file.getHeader().e_type != ET_DYN || table == sections.end())
+    return makeError(ErrorCode::InvalidImage, "it is not a shared object; link it with -shared");
+  FERRY_TRY_ASSIGN(auto symbols, file.symbols(table));
+  dynamicSymbols_ = {reinterpret_cast<const char *>(symbols.data()), table->sh_size};
+  FERRY_TRY_ASSIGN(dynamicNames_, file.getStringTableForSymtab(*table, sections));
+  return Error::success();
+}
+
+Error Module::load() {
+  FERRY_TRY_ASSIGN(std::shared_ptr<File> file, sharedFile());
+  if (!file)
+    return Error::success();
+  // Threads that race open the same path. The loader runs the constructors for the first, under a
+  // lock that a thread inside another library's constructor already has.
+  InitialThread forConstructors;
+  void *handle = dlopen(file->path(), RTLD_NOW | RTLD_LOCAL);
+  LinkMapStart *loaded = nullptr;
+  if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) != 0) {
+    llvm::StringRef cause = dlerror();
+    if (cause.consume_front(file->path()))
+      cause.consume_front(": ");
+    return makeError(ErrorCode::InvalidImage, "cannot load the CPU image: {0}", cause);
+  }
+  {
+    Locked locked(mutex_);
+    if (!handle_) {
+      handle_ = handle;
+      base_ = loaded->base;
+      return Error::success();
+    }
+  }
+  dlclose(handle);
+  return Error::success();
+}
+
+/// Null once the module is loaded.
+Expected<std::shared_ptr<Module::File>> Module::sharedFile() {
+  if (base_ != 0)
+    return nullptr;
+  Modules providers;
+  FERRY_TRY_ASSIGN(std::string symbols, bindSymbols(providers));
+  Locked locked(mutex_);
+  std::shared_ptr<File> file = file_.lock();
+  if (handle_)
+    return nullptr;
+  if (file)
+    return file;
+  file = std::make_shared<File>();
+  FERRY_TRY(file->write(bytes_, 0));
+  FERRY_TRY(file->write(symbols, dynamicSymbols_.data() - bytes_.data()));
+  file_ = file;
+  providers_.swap(providers);
+  return file;
+}
+
+/// Returns the edited dynamic symbol table. The loader does not search for a hidden symbol, and
+/// takes the value of an absolute one as it is.
+Expected<std::string> Module::bindSymbols(Modules &providers) const {
+  using namespace llvm::ELF;
+  const Modules earlier = list_.openedBefore(*this);
+  std::string table = dynamicSymbols_.str();
+  for (size_t offset = sizeof(Elf64_Sym); offset < table.size(); offset += sizeof(Elf64_Sym)) {
+    Elf64_Sym symbol;
+    std::memcpy(&symbol, &table[offset], sizeof symbol);
+    if (symbol.st_shndx == SHN_UNDEF) {
+      if (symbol.getType() == STT_TLS)
+        continue;
+      llvm::StringRef name = dynamicNames_.substr(symbol.st_name).split('\0').first;
+      FERRY_TRY_ASSIGN(DeviceAddress address, resolveImport(name, earlier, providers));
+      if (!address)
+        continue;
+      symbol.st_shndx = SHN_ABS;
+      symbol.st_value = address.value();
+    }
+    symbol.st_other = STV_HIDDEN;
+    std::memcpy(&table[offset], &symbol, sizeof symbol);
+  }
+  return table;
+}
+
+/// Null leaves the symbol to the loader.
+Expected<DeviceAddress> Module::resolveImport(llvm::StringRef name, const Modules &earlier,
+                                              Modules &providers) const {
+  if (AnyFunction routine = findDeviceRoutine(name, list_.deviceIndex(), options_))
+    return DeviceAddress(reinterpret_cast<uintptr_t>(routine));
+  for (const std::shared_ptr<Module> &other : earlier) {
+    if (!other->provides(name))
+      continue;
+    FERRY_TRY(other->load());
+    if (!llvm::is_contained(providers, other))
+      providers.push_back(other);
+    return other->addressOf(*other->findSymbol(name));
+  }
+  return DeviceAddress();
+}
+
+/// Compilers hide device functions, after which they look like static ones. What tells them apart
+/// is that the image's library exports the host's version.
+bool Module::provides(llvm::StringRef name) const {
+  Dl_info library;
+  if (!findSymbol(name) || dladdr(origin_, &library) == 0)
+    return false;
+  void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle)
+    return false;
+  Dl_info definer;
+  bool exports = dladdr(dlsym(handle, name.str().c_str()), &definer) != 0 &&
+                 definer.dli_fbase == library.dli_fbase;
+  dlclose(handle);
+  return exports;
+}
+
+Expected<DeviceAddress> Module::addressOf(const ElfSymbol &symbol) const {
+  if (base_ == 0)
+    return makeError(ErrorCode::InvalidArgument, "the image is not loaded");
+  return DeviceAddress(base_ + symbol.value);
+}
+
+Error Module::makeWritable(const ElfSymbol &symbol) const {
+  auto isAround = [&](DeviceRange range) { return range.contains(DeviceAddress(symbol.value)); };
+  if (llvm::none_of(constants_, isAround))
+    return Error::success();
+  uintptr_t begin = base_ + symbol.value;
+  uintptr_t page = llvm::alignDown(begin, getpagesize());
+  if (mprotect(reinterpret_cast<void *>(page), begin + symbol.size - page, PROT_READ | PROT_WRITE))
+    return systemFailure("make a constant of a CPU image writable");
+  return Error::success();
+}
+
+Expected<std::shared_ptr<Module>> ModuleList::open(llvm::StringRef bytes,
+                                                   const ImageOptions &options) {
+  if (options.deviceCount > kMostDevices || options.deviceNumber > options.deviceCount ||
+      options.deviceNumber < 0)
+    return makeError(ErrorCode::Unsupported,
+                     "a CPU device cannot be number {0} of {1}; the most is {2}",
+                     options.deviceNumber, options.deviceCount, kMostDevices);
+  auto module = std::make_shared<Module>(*this, bytes, options);
+  if (Error error = module->parse())
+    return makeError(ErrorCode::InvalidImage, "cannot use the CPU image: {0}",
+                     takeFailure(std::move(error)).message);
+  Locked locked(mutex_);
+  std::erase_if(modules_, [](const std::weak_ptr<Module> &each) { return each.expired(); });
+  modules_.push_back(module);
+  return module;
+}
+
+std::vector<std::shared_ptr<Module>> ModuleList::openedBefore(const Module &module) {
+  std::vector<std::shared_ptr<Module>> earlier;
+  Locked locked(mutex_);
+  for (const std::weak_ptr<Module> &each : modules_) {
+    std::shared_ptr<Module> other = each.lock();
+    if (other.get() == &module)
+      break;
+    if (other)
+      earlier.push_back(std::move(other));
+  }
+  return earlier;
+}
+
+} // namespace ferry::host

@@ -1,0 +1,15 @@
+// The `teams` and `parallel` constructs of a kernel. Each takes its clauses from this thread's
+// Context, and returns when its region is complete.
+#pragma once
+
+#include "plugins/host/threads.h"
+
+namespace ferry::host {
+
+/// Runs `team` once for each team, as an initial thread. Teams cannot wait for each other, so
+/// there may be any number of them, and a thread may run several in turn.
+void runTeams(llvm::function_ref<void()> team);
+
+void runParallel(ThreadBody body);
+
+} // namespace ferry::host

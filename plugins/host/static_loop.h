@@ -1,0 +1,62 @@
+// Static schedules: which iterations of a loop fall to one of several teams or threads.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace ferry::host {
+
+/// One among `count` that share a loop.
+struct Worker {
+  uint64_t number = 0;
+  uint64_t count = 1;
+};
+
+/// Chunks of `size` iterations that start at `first` and every `stride` after it. The last one may
+/// reach past the end of the loop. A worker with nothing to do has size 0.
+struct LoopShare {
+  uint64_t first = 0;
+  uint64_t size = 0;
+  uint64_t stride = 1;
+  bool hasLastIteration = false;
+};
+
+/// With a `chunk` of 0, each worker gets one chunk, and their sizes differ by at most one.
+inline LoopShare shareOfLoop(uint64_t trips, uint64_t chunk, Worker worker) {
+  if (trips == 0)
+    return {};
+  if (worker.count == 1 && chunk == 0)
+    return {0, trips, trips, true};
+  if (chunk == 0) {
+    uint64_t least = trips / worker.count;
+    uint64_t longer = trips % worker.count;
+    uint64_t first = worker.number * least + std::min(worker.number, longer);
+    uint64_t size = least + (worker.number < longer ? 1 : 0);
+    // A longer stride could overflow the loop's own counter.
+    return size == 0 ? LoopShare{} : LoopShare{first, size, trips - first, first + size == trips};
+  }
+  chunk = std::min(chunk, trips);
+  uint64_t chunks = (trips - 1) / chunk + 1;
+  if (worker.number >= chunks)
+    return {};
+  uint64_t first = worker.number * chunk;
+  uint64_t stride = worker.number + worker.count < chunks ? chunk * worker.count : trips - first;
+  return {first, std::min(chunk, trips - first), stride,
+          (chunks - 1) % worker.count == worker.number};
+}
+
+/// Calls `run(first, size)` for each of the worker's chunks.
+template <typename Run> void forEachChunk(uint64_t trips, uint64_t chunk, Worker worker, Run run) {
+  LoopShare share = shareOfLoop(trips, chunk, worker);
+  for (uint64_t first = share.first; share.size != 0; first += share.stride) {
+    run(first, std::min(share.size, trips - first));
+    if (trips - first <= share.stride)
+      break;
+  }
+}
+
+/// This thread's place in its league, and in its innermost team.
+Worker thisTeam();
+Worker thisThread();
+
+} // namespace ferry::host

@@ -1,0 +1,59 @@
+// Gets teams of threads from libomp for the CPU devices, which all share the same cores.
+//
+// libomp keeps a team ready only for a thread that is in no active parallel region, and its hidden
+// helper threads cannot lead a team at all. Other threads therefore hand their region to a deputy,
+// a thread of Ferry's that is kept for reuse, and sleep until it is done. Thread-safe, and usable
+// in the child of a fork.
+#pragma once
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace ferry::host {
+
+using Duration = std::chrono::nanoseconds;
+using ThreadBody = llvm::function_ref<void(int32_t gtid, int32_t threadNumber)>;
+
+template <typename Work> Duration timeOf(Work work) {
+  auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::steady_clock::now() - start;
+}
+
+/// How many threads keep the CPU devices full.
+int32_t deviceThreads();
+/// How many of them are not taken, but at least one.
+int32_t freeThreads();
+
+/// Counts threads as taken while it lives.
+class BusyThreads {
+public:
+  explicit BusyThreads(int32_t count);
+  ~BusyThreads();
+  BusyThreads(const BusyThreads &) = delete;
+  BusyThreads &operator=(const BusyThreads &) = delete;
+
+  /// Whether there was room for them.
+  bool fit() const { return fit_; }
+
+private:
+  const int32_t count_;
+  bool fit_;
+};
+
+/// Runs a parallel region of at most `size` threads under this one. `binding` is a `proc_bind`
+/// value, or 0.
+void forkHere(int32_t size, int32_t binding, ThreadBody body);
+
+/// Runs `work` on a thread that is in no active parallel region: this one, or else a deputy with
+/// this task's controls. If no deputy can be started, it is this one all the same.
+void leadTeam(llvm::function_ref<void()> work);
+
+/// Runs `job` for each index below `count`, on as many cores as are free. A thread takes
+/// consecutive indices, the same each time. Returns the time that the jobs took in all.
+Duration runOnFreeCores(int32_t count, llvm::function_ref<void(int32_t)> job);
+
+} // namespace ferry::host
