@@ -49,7 +49,9 @@ def build_program(build: Path, program: Program, flags: str, compiler: str) -> P
     source = root / "benchmarks/workloads" / program.source
     guard = build / "benchmarks/runtime_guard.o"
     toolchain.build_runtime_guard(guard, programs)
-    arguments = [str(source), str(guard), f"-I{root}/test/support", *flags.split()]
+    arguments = [str(source), f"-I{root}/test/support", *flags.split()]
+    if not program.target.endswith("-image"):
+        arguments.insert(1, str(guard))
     if source.suffix == ".cpp":
         arguments += ["-std=c++20", f"-I{root}/include"]
     variant = "".join(f[2:] for f in flags.split() if f.startswith("-D"))
