@@ -1,0 +1,58 @@
+// One AMD GPU. Its queues share its signals, its rings and its memory for kernel arguments.
+#pragma once
+
+#include "plugins/amdgpu/hardware_queue.h"
+#include "plugins/amdgpu/memory.h"
+#include "plugins/amdgpu/signal_pool.h"
+
+namespace ferry::amdgpu {
+
+class Device final : public GpuDevice {
+public:
+  explicit Device(Agent agent);
+
+  const Agent &agent() const { return agent_; }
+  SignalPool &signals() { return signals_; }
+  HardwareQueues &rings() { return rings_; }
+  Allocator &argumentBlocks() { return argumentBlocks_; }
+
+  Error checkImage(const ImageTarget &image) const override;
+  Expected<std::unique_ptr<ferry::Image>> openImage(const ImageTarget &image,
+                                                    const ImageOptions &options) override;
+  Expected<std::unique_ptr<ferry::Queue>> createQueue() override;
+  Expected<std::unique_ptr<ferry::Event>> createEvent(EventTiming timing) override;
+  Expected<uint32_t> bestTeamSize(ferry::Kernel &kernel, size_t groupMemory) override;
+  NativeHandles nativeHandles() override;
+
+  Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
+  Error freeRaw(MemoryKind kind, DeviceRange block) override;
+  Expected<DeviceAddress> pinRaw(HostRange range) override;
+  Error unpinRaw(HostRange range) override;
+  Expected<std::optional<PinnedRange>> findPinnedRaw(HostAddress address) override;
+
+private:
+  class ArgumentMemory final : public PartialMemoryDriver {
+  public:
+    explicit ArgumentMemory(Device &device) : device_(device) {}
+
+    Expected<DeviceAddress> allocateRaw(MemoryKind /*kind*/, size_t size) override {
+      return allocateFromPool(device_.agent().argumentPool, size);
+    }
+    Error freeRaw(MemoryKind kind, DeviceRange block) override {
+      return device_.freeRaw(kind, block);
+    }
+
+  private:
+    Device &device_;
+  };
+
+  Error startDriver() override;
+
+  const Agent agent_;
+  SignalPool signals_{*this};
+  HardwareQueues rings_{*this};
+  ArgumentMemory argumentMemory_{*this};
+  Allocator argumentBlocks_;
+};
+
+} // namespace ferry::amdgpu

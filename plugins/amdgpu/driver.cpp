@@ -1,0 +1,42 @@
+#include "plugins/amdgpu/driver.h"
+
+namespace ferry::amdgpu {
+
+constinit Driver driver;
+
+Expected<DriverLibrary> openDriver() {
+  return DriverLibrary::open("libhsa-runtime64.so.1", DeviceKind::Amdgpu);
+}
+
+Expected<Driver> bindDriver() {
+  FERRY_TRY_ASSIGN(DriverLibrary library, openDriver());
+  Driver functions;
+#define FERRY_HSA(name) FERRY_TRY(library.require(#name, functions.name));
+#include "plugins/amdgpu/driver.def"
+  return functions;
+}
+
+Error initialiseDriver(const Driver &functions) {
+  driver = functions;
+  hsa_status_t status = driver.hsa_init();
+  // The runtime says this when the kernel driver is missing or closed to this user.
+  if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES)
+    return makeError(ErrorCode::NotFound,
+                     "the HSA runtime found no AMD GPU, or this user may not open /dev/kfd");
+  return check(status, "hsa_init");
+}
+
+std::string describeStatus(hsa_status_t status) {
+  const char *text = nullptr;
+  if (driver.hsa_status_string(status, &text) != HSA_STATUS_SUCCESS || text == nullptr)
+    return format("HSA status {0:x}", uint32_t(status));
+  return llvm::StringRef(text).rtrim('.').str();
+}
+
+Error driverError(hsa_status_t status, const char *function, ErrorCode code) {
+  if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES)
+    code = ErrorCode::OutOfMemory;
+  return makeError(code, "{0} failed: {1}", function, describeStatus(status));
+}
+
+} // namespace ferry::amdgpu

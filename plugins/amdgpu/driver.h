@@ -1,0 +1,58 @@
+// The HSA runtime's functions, and the values that are newer than the headers we build with.
+// The table is filled once, before any device exists, and is constant from then on.
+#pragma once
+
+#include "plugins/common/gpu/driver_library.h"
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+namespace ferry::amdgpu {
+
+struct Driver {
+#define FERRY_HSA(name) decltype(::name) *name = nullptr;
+#include "plugins/amdgpu/driver.def"
+};
+
+extern constinit Driver driver;
+
+/// Loads the library and calls nothing in it.
+Expected<DriverLibrary> openDriver();
+/// Looks the functions up. Like openDriver(), it needs the dynamic loader.
+Expected<Driver> bindDriver();
+/// Fills the table and initialises the runtime, which is never shut down: programs call us from
+/// their destructors.
+Error initialiseDriver(const Driver &functions);
+
+// An older runtime refuses these attributes, and never sends these events.
+inline constexpr uint32_t kAgentTimestampFrequency = 0xA016;
+inline constexpr uint32_t kAgentNearestCpu = 0xA113;
+inline constexpr uint32_t kAgentMemoryProperties = 0xA114;
+inline constexpr uint32_t kHardwareExceptionEvent = 1;
+
+std::string describeStatus(hsa_status_t status);
+
+[[gnu::cold]] Error driverError(hsa_status_t status, const char *function, ErrorCode code);
+
+inline Error check(hsa_status_t status, const char *function,
+                   ErrorCode code = ErrorCode::DriverFailure) {
+  return status == HSA_STATUS_SUCCESS ? Error::success() : driverError(status, function, code);
+}
+
+/// Runs one of the runtime's iterations, and gives what it visited.
+template <typename Item, typename Iterate>
+Expected<std::vector<Item>> collect(const char *function, Iterate iterate) {
+  std::vector<Item> items;
+  auto append = +[](Item item, void *list) {
+    static_cast<std::vector<Item> *>(list)->push_back(item);
+    return HSA_STATUS_SUCCESS;
+  };
+  FERRY_TRY(check(iterate(append, &items), function));
+  return items;
+}
+
+} // namespace ferry::amdgpu
+
+/// Calls a function of the runtime, and gives an Error that names it.
+#define FERRY_HSA_CALL(function, ...)                                                              \
+  ::ferry::amdgpu::check(::ferry::amdgpu::driver.function(__VA_ARGS__), #function)

@@ -1,0 +1,28 @@
+// How the plugin learns that a GPU has failed. The runtime says so on a thread of its own, or
+// through a copy's signal, and the work behind the failure then never completes.
+//
+// Queues of one GPU may wait for another's, and the runtime reports only the first memory fault of
+// a process. So a fault on one device loses all of them. Thread-safe.
+#pragma once
+
+#include "plugins/amdgpu/driver.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace ferry::amdgpu {
+
+class Device;
+
+/// Call once, before any device starts. The list lives as long as the process.
+void watchForFaults(llvm::ArrayRef<Device *> devices);
+
+/// The callback of a hardware queue, whose data is its Device.
+void onQueueError(hsa_status_t status, hsa_queue_t *queue, void *device);
+
+/// Loses the devices, and returns the first loss of this one.
+[[gnu::cold]] Error reportFailedCopy(Device &device);
+
+/// Looks at every pending copy. For a wait that is taking long, which may be behind a failed one.
+Error checkForFailedCopies();
+
+} // namespace ferry::amdgpu
