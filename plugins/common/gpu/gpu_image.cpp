@@ -42,7 +42,7 @@ const char *lastingKernelName(llvm::StringRef name) {
 
 GpuImage::GpuImage(GpuDevice &device, const ImageTarget &target, const ImageOptions &options)
     : device_(device), options_(options), architecture_(target.architecture),
-      isBitcode_(target.isBitcode), bytes_(llvm::MemoryBuffer::getMemBufferCopy(target.bytes)) {
+      bytes_(llvm::MemoryBuffer::getMemBufferCopy(target.bytes)) {
   device_.add(*this);
 }
 
@@ -67,20 +67,19 @@ Error GpuImage::load() {
 }
 
 Error GpuImage::setUp() {
-  if (isBitcode_)
-    return makeError(ErrorCode::Unsupported, "the image is LLVM bitcode");
   if (bytes().starts_with("\177ELF")) {
     FERRY_TRY_ASSIGN(elf_, ElfFile::parse(bytes()));
   }
-  FERRY_TRY_ASSIGN(rpcServer_,
-                   RpcServer::start(elf_, {device_, warpSize(), device_.traits().residentWarps}));
   FERRY_TRY(loadModule());
   hasModule_ = true;
+  FERRY_TRY_ASSIGN(rpcServer_,
+                   RpcServer::start(elf_, {device_, warpSize(), device_.traits().residentWarps}));
   return withQueue([&](GpuQueue &queue) -> Error {
     FERRY_TRY(writeDeviceEnvironment(queue, DeviceAddress(), 0));
     FERRY_TRY(prepareHeap(queue));
     if (rpcServer_)
-      FERRY_TRY(writeGlobal(queue, RpcServer::kClientSymbol, rpcServer_->client()));
+      FERRY_TRY(rpcServer_->install([this](llvm::StringRef name) { return findModuleGlobal(name); },
+                                    queue));
     return runLifetimeKernel(queue, Lifetime::Construct);
   });
 }

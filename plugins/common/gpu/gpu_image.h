@@ -71,7 +71,6 @@ private:
   GpuDevice &device_;
   const ImageOptions options_;
   const std::string architecture_;
-  const bool isBitcode_;
   std::atomic<State> state_{State::Unloaded};
 
   /// Guards all below, and is held while the hooks run.

@@ -72,10 +72,9 @@ public:
     return {reinterpret_cast<const std::byte *>(client_.data()), client_.size() * sizeof(uint64_t)};
   }
 
-  Error install(Image &image, Queue &queue) override {
+  Error install(FindGlobal findGlobal, Queue &queue) override {
     bool isOld = protocol_ == Protocol::Llvm19;
-    FERRY_TRY_ASSIGN(DeviceRange global,
-                     image.findGlobal(isOld ? kOldClientSymbol : kClientSymbol));
+    FERRY_TRY_ASSIGN(DeviceRange global, findGlobal(isOld ? kOldClientSymbol : kClientSymbol));
     DeviceAddress to = global.begin;
     if (isOld) {
       Error read = queue.download(HostAddress(&to), global.begin, sizeof(to), HostMemory::Settled);

@@ -28,6 +28,7 @@ public:
   /// LLVM 19's GPU libc has a pointer to its client here. Its protocol is not served, but most
   /// images that hold it never use it, so the first request is what ends the program.
   static constexpr const char *kOldClientSymbol = "__llvm_libc_rpc_client";
+  using FindGlobal = llvm::function_ref<Expected<DeviceRange>(llvm::StringRef name)>;
   enum class Protocol : uint8_t { Current, Llvm19 };
 
   /// Null for an image that needs no server. Fails with Unsupported for an unknown client.
@@ -40,7 +41,7 @@ public:
   virtual ~RpcServer() = default;
 
   /// Writes client() into the loaded image, and waits. Call it before any kernel or constructor.
-  virtual Error install(Image &image, Queue &queue) = 0;
+  virtual Error install(FindGlobal findGlobal, Queue &queue) = 0;
   virtual llvm::ArrayRef<std::byte> client() const = 0;
 };
 
