@@ -33,6 +33,20 @@ Error readAttributeGroups(llvm::BitstreamCursor &cursor, BitcodeTarget &target) 
   }
 }
 
+/// The block starts with the writer's name, such as "LLVM19.1.7".
+Error readIdentification(llvm::BitstreamCursor &cursor, BitcodeTarget &target) {
+  FERRY_TRY(cursor.EnterSubBlock(llvm::bitc::IDENTIFICATION_BLOCK_ID));
+  for (BitRecord record;; record.clear()) {
+    FERRY_TRY_ASSIGN(llvm::BitstreamEntry entry, cursor.advanceSkippingSubblocks());
+    if (entry.Kind != llvm::BitstreamEntry::Record)
+      return Error::success();
+    FERRY_TRY(cursor.readRecord(entry.ID, record).takeError());
+    std::string text(record.begin(), record.end());
+    if (llvm::StringRef writer = text; writer.consume_front("LLVM"))
+      writer.consumeInteger(10, target.llvmVersion);
+  }
+}
+
 /// Attributes come before the triple, so the search ends long before the code.
 Expected<BitcodeTarget> readUpToTriple(llvm::BitstreamCursor &cursor) {
   BitcodeTarget target;
@@ -48,6 +62,8 @@ Expected<BitcodeTarget> readUpToTriple(llvm::BitstreamCursor &cursor) {
       break;
     } else if (entry.ID == llvm::bitc::MODULE_BLOCK_ID) {
       FERRY_TRY(cursor.EnterSubBlock(entry.ID));
+    } else if (entry.ID == llvm::bitc::IDENTIFICATION_BLOCK_ID) {
+      FERRY_TRY(readIdentification(cursor, target));
     } else if (entry.ID == llvm::bitc::PARAMATTR_GROUP_BLOCK_ID) {
       FERRY_TRY(readAttributeGroups(cursor, target));
     } else {

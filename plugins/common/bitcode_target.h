@@ -13,6 +13,7 @@ struct BitcodeTarget {
   /// The "target-cpu" and "target-features" of the first function that names a processor.
   std::string processor;
   std::string features;
+  uint32_t llvmVersion = 0; ///< The major version that wrote the file; 0 if it does not say.
 };
 
 inline bool isBitcode(llvm::StringRef bytes) { return bytes.starts_with("BC\xC0\xDE"); }
