@@ -74,6 +74,10 @@ if on_peer:
     search_path.append(toolchain.peer_22_as_19(build))
 if on_gpu and driver == "fake":
     search_path.append(drivers)
+elif on_gpu:
+    # Containers and ROCm often make the driver known in this way alone.
+    inherited = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    search_path += [Path(folder) for folder in inherited if folder]
 
 run = ["env", f"LD_LIBRARY_PATH={':'.join(map(str, search_path))}"]
 if sanitizer:
@@ -83,6 +87,7 @@ config.environment["PATH"] = f"{toolchain.LLVM_BIN}:{os.environ['PATH']}"
 config.environment |= {
     name: os.environ[name]
     for name in ["HOME", "XDG_CACHE_HOME", "CUDA_HOME", "LLVM_PROFILE_FILE"]
+    + ["RECORD_PROGRAMS_IN", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"]
     if name in os.environ
 }
 config.environment |= {

@@ -18,7 +18,10 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LLVM_BIN = Path("/usr/lib/llvm-22/bin")
+# The GPU kit has no compiler. It carries LLVM's runtime and each program, ready built.
+PREBUILT = ROOT / "prebuilt"
+IN_KIT = PREBUILT.is_dir()
+LLVM_BIN = ROOT / "llvm/bin" if IN_KIT else Path("/usr/lib/llvm-22/bin")
 HOST_TRIPLE = "x86_64-pc-linux-gnu"
 GPU_TRIPLES = {"cuda": "nvptx64-nvidia-cuda", "amdgpu": "amdgcn-amd-amdhsa"}
 DEFAULT_ARCHS = {"cuda": "sm_90", "amdgpu": "gfx90a"}
@@ -44,6 +47,8 @@ def omp19_lib() -> Path:
 
 def cuda_root() -> Path | None:
     """A CUDA toolkit that has ptxas, if there is one."""
+    if IN_KIT:
+        return PREBUILT
     roots = [os.environ.get("CUDA_HOME"), "/usr/local/cuda", unpacked("cuda")]
     if ptxas := shutil.which("ptxas"):
         roots.append(Path(ptxas).resolve().parent.parent)
@@ -52,7 +57,7 @@ def cuda_root() -> Path | None:
 
 def peer_lib(version: str) -> Path:
     """The folder of LLVM's own runtime."""
-    return Path(f"/usr/lib/llvm-{version}/lib")
+    return ROOT / "llvm/lib" if IN_KIT else Path(f"/usr/lib/llvm-{version}/lib")
 
 
 def peer_22_as_19(build: Path) -> Path:
@@ -135,6 +140,29 @@ def copy_atomically(source: Path, destination: Path) -> None:
     partial.rename(destination)
 
 
+def portable_name(request: list[str], build_folder: Path) -> str:
+    """Names a program in a way that holds wherever the tree lies."""
+    text = "\n".join(request).replace(str(build_folder), "BUILD")
+    return hashlib.sha256(text.replace(str(ROOT), "ROOT").encode()).hexdigest()[:32]
+
+
+def compile_or_reuse(
+    line: list[str], cached: Path, output: Path, needs_19: bool
+) -> None:
+    if cached.exists():
+        copy_atomically(cached, output)
+        return
+    environment = dict(os.environ)
+    if needs_19:
+        # Not -L: clang looks here for the device runtime, and the caller's -L must win.
+        environment["LIBRARY_PATH"] = str(omp19_lib())
+    status = subprocess.run([*line, "-o", output], env=environment).returncode
+    if status != 0:
+        sys.exit(f"failed: {' '.join(line)}")
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    copy_atomically(output, cached)
+
+
 def build(
     arguments: list[str],
     output: Path,
@@ -147,23 +175,20 @@ def build(
     """Compiles `arguments` to `output`, or copies the earlier result from `cache`."""
     # Only clang 19 has a GPU device runtime in Debian.
     compiler = compiler or ("19" if target in GPU_TRIPLES else "22")
+    name = portable_name([compiler, target, arch, twin, *arguments], cache.parent)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    if IN_KIT:
+        if not (PREBUILT / name).exists():
+            sys.exit(f"The kit holds no program built with: {' '.join(arguments)}")
+        copy_atomically(PREBUILT / name, output)
+        return
+
     flags = offload_flags(compiler, target, arch, twin != "off")
     line = command(compiler, flags + arguments)
     cached = cache / cache_key(line, arguments)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    if cached.exists():
-        copy_atomically(cached, output)
-        return
-
-    environment = dict(os.environ)
-    if compiler == "19" and target != "none":
-        # Not -L: clang looks here for the device runtime, and the caller's -L must win.
-        environment["LIBRARY_PATH"] = str(omp19_lib())
-    status = subprocess.run([*line, "-o", output], env=environment).returncode
-    if status != 0:
-        sys.exit(f"failed: {' '.join(line)}")
-    cache.mkdir(parents=True, exist_ok=True)
-    copy_atomically(output, cached)
+    compile_or_reuse(line, cached, output, compiler == "19" and target != "none")
+    if folder := os.environ.get("RECORD_PROGRAMS_IN"):
+        copy_atomically(output, Path(folder, name))
 
 
 def build_runtime_guard(output: Path, cache: Path) -> None:
