@@ -153,8 +153,8 @@ void release(Block *block) {
   account(*block, -1);
   Heap &heap = global<Heap>();
   if (std::span<char> mapping = block->mapping; !mapping.empty()) {
-    mmap(mapping.data(), mapping.size(), PROT_NONE,
-         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    mprotect(mapping.data(), mapping.size(), PROT_NONE);
+    madvise(mapping.data(), mapping.size(), MADV_DONTNEED);
     heap.quarantine.push_back(mapping);
   }
   if (heap.quarantine.size() > kQuarantinedBlocks) {

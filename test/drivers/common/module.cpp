@@ -71,7 +71,7 @@ char *Module::createVariable(const ElfSymbol &symbol) {
   size_t size = symbol.entry.st_size;
   Block *block = allocate(Memory::Image, device_, std::max<size_t>(size, 1), 16);
   if (!block)
-    violation("no room for the variable %s", symbol.name.data());
+    violation("no room for the variable %s", std::string(symbol.name).c_str());
   ownVariables_.push_back(block);
   if (symbol.name == kDeviceEnvironmentName)
     return block->begin; // It starts undefined, so it keeps the poison.

@@ -30,12 +30,10 @@ struct Scheduler {
 
 Scheduler &scheduler() { return global<Scheduler>(); }
 
+// May return early; every caller loops.
 void sleepOn(std::condition_variable &condition, Clock::time_point deadline) {
   std::unique_lock lock(driverMutex(), std::adopt_lock);
-  if (deadline == kNoDeadline)
-    condition.wait(lock);
-  else
-    condition.wait_until(lock, deadline);
+  condition.wait_until(lock, deadline);
   lock.release();
 }
 

@@ -21,10 +21,10 @@ std::vector<void *> openNeededLibraries(const ElfFile &file) {
     for (const Elf64_Dyn &entry : file.entries<Elf64_Dyn>(section)) {
       if (entry.d_tag != DT_NEEDED)
         continue;
-      std::string_view name = names + entry.d_un.d_val;
+      std::string name = names + entry.d_un.d_val;
       // Device code has no use for an offload runtime, and a second one must not be loaded.
       if (!name.starts_with("libomptarget"))
-        if (void *library = dlopen(name.data(), RTLD_LAZY))
+        if (void *library = dlopen(name.c_str(), RTLD_LAZY))
           libraries.push_back(library);
     }
   }
@@ -64,11 +64,12 @@ std::vector<void *> Twin::resolveImports(const ElfFile &file) {
   for (const ElfSymbol &symbol : file.symbols(SHT_DYNSYM)) {
     void *address = nullptr;
     if (!symbol.isDefined() && !symbol.name.empty()) {
+      std::string name(symbol.name);
       for (void *library : libraries)
-        address = address ? address : dlsym(library, symbol.name.data());
+        address = address ? address : dlsym(library, name.c_str());
       address = bindDeviceRoutine(symbol.name, address);
       if (!address && ELF64_ST_BIND(symbol.entry.st_info) != STB_WEAK)
-        violation("the twin needs %s, which nothing defines", symbol.name.data());
+        violation("the twin needs %s, which nothing defines", name.c_str());
     }
     imports.push_back(address);
   }

@@ -108,7 +108,7 @@ bool isLiveContext(const CUctx_st *context) {
 
 int computeCapability() {
   const std::string &arch = settings().arch;
-  return arch.starts_with("sm_") ? atoi(arch.c_str() + 3) : 90;
+  return arch.starts_with("sm_") ? int(strtol(arch.c_str() + 3, nullptr, 10)) : 90;
 }
 
 int attributeOf(int attribute) {

@@ -22,7 +22,7 @@ Block *blockStartingAt(const void *address, Memory kind) {
   return block && block->begin == address && block->kind == kind ? block : nullptr;
 }
 
-template <class T> void answer(void *into, T value) { memcpy(into, &value, sizeof value); }
+template <class T> void answer(void *into, T value) { memcpy(into, &value, sizeof(T)); }
 
 CUresult queryPointer(void *into, CUpointer_attribute attribute, CUdeviceptr address) {
   const Block *block = findBlock(bytesAt(address));

@@ -83,6 +83,8 @@ hsa_status_t gpuInfo(int device, int attribute, void *into) {
     return answer(into, kCpuAgent);
   case kAgentMemoryProperties:
     return answer(into, std::array<uint8_t, 8>{settings().isApu});
+  default:
+    break;
   }
   const std::map<int, uint32_t> numbers = {
       {HSA_AGENT_INFO_WAVEFRONT_SIZE, 64},
@@ -221,8 +223,9 @@ FAKE_HSA_API hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void 
   case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT:
   case kSystemXnackEnabled:
     return answer(into, settings().xnack);
+  default:
+    return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
-  return HSA_STATUS_ERROR_INVALID_ARGUMENT;
 }
 
 FAKE_HSA_API hsa_status_t hsa_iterate_agents(hsa_status_t (*callback)(hsa_agent_t, void *),
@@ -261,9 +264,10 @@ FAKE_HSA_API hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t
   case HSA_AGENT_INFO_VERSION_MAJOR:
   case HSA_AGENT_INFO_VERSION_MINOR:
     return answer<uint16_t>(into, 1);
+  default:
+    FAKE_REQUIRE(isGpu, HSA_STATUS_ERROR_INVALID_ARGUMENT);
+    return gpuInfo(device, which, into);
   }
-  FAKE_REQUIRE(isGpu, HSA_STATUS_ERROR_INVALID_ARGUMENT);
-  return gpuInfo(device, which, into);
 }
 
 FAKE_HSA_API hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent,

@@ -122,8 +122,9 @@ hsa_status_t kernelInfo(const KernelLayout &layout, int attribute, bool isFrozen
     return answer(into, layout.privateBytes);
   case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK:
     return answer(into, layout.usesDynamicStack);
+  default:
+    return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
-  return HSA_STATUS_ERROR_INVALID_ARGUMENT;
 }
 
 hsa_status_t variableInfo(std::span<char> variable, int attribute, bool isFrozen, void *into) {
@@ -172,7 +173,7 @@ FAKE_HSA_API hsa_status_t hsa_executable_destroy(hsa_executable_t handle) {
   HSA_ENTER(kReleases);
   std::shared_ptr<Executable> executable = global<Executables>().find(handle.handle);
   FAKE_REQUIRE(executable, HSA_STATUS_ERROR_INVALID_EXECUTABLE);
-  for (auto [name, symbol] : executable->symbols) {
+  for (const auto &[name, symbol] : executable->symbols) {
     global<Layouts>().destroy(symbol->layout);
     global<Symbols>().destroy(symbol);
   }

@@ -146,8 +146,9 @@ FAKE_HSA_API hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t poo
     return answer(into, !isOnGpu);
   case kPoolLocation:
     return answer<uint32_t>(into, isOnGpu);
+  default:
+    return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   }
-  return HSA_STATUS_ERROR_INVALID_ARGUMENT;
 }
 
 FAKE_HSA_API hsa_status_t
