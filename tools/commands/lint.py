@@ -66,7 +66,7 @@ def tidy(tally: Tally) -> None:
 
 def tidy_programs(tally: Tally) -> None:
     """The offload programs, which lit and the benchmarks compile themselves."""
-    folders = ("test/", "benchmarks/workloads/", "examples/")
+    folders = ("test/", "benchmarks/", "examples/")
     files = [f for f in project_files(".c", ".cpp") if f.startswith(folders)]
     flags = ["-fopenmp", "-fopenmp-version=52", "-Itest/support", "-Iinclude"]
     commands: list[Command] = [

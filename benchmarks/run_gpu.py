@@ -1,0 +1,155 @@
+#!/usr/bin/env python3
+"""Times Ferry on an NVIDIA GPU, beside LLVM 22 and the bare driver calls."""
+
+import argparse
+import os
+import sys
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "tools"))
+
+import measure  # noqa: E402
+import report  # noqa: E402
+from measure import FERRY, Result  # noqa: E402
+from rows import Program, Row  # noqa: E402
+
+PEERS = ("LLVM 22", "LLVM 22 tuned")
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+REGIONS = Program("../gpu/gpu_regions.cpp", target="cuda")
+DRIVER_CALLS = Program("../gpu/driver_calls.cpp", target="none")
+KERNEL = Program("../gpu/empty_kernel.c", "-O2 -shared", target="cuda-image")
+TWIN = Program("../gpu/empty_kernel.c", target="host-image")
+NO_LOSS = 0.95  # Leaves room for noise.
+
+# Each region's name, title, size and wanted ratio, and the bare calls that it needs.
+# fmt: off
+REGION_ROWS = [
+    ("empty", "Empty region", 1, 2, "launch-poll", 1),
+    ("present", "3 present arrays of {} B", KIB, 2, "launch-poll", 1),
+    ("new-maps", "3 new arrays of {} B", KIB, 2, "round-trip", 2 * KIB),
+    ("new-maps", "3 new arrays of {} B", MIB, 2, "round-trip", 3 * MIB // 2),
+    ("reduction", "Reduction over {} present B", KIB, 2, "round-trip", 8),
+    ("deep-copy", "Deep copy of {} structs", 40, 2, "round-trip", 2 * KIB),
+    ("upload", "Pageable upload of {} B", MIB, NO_LOSS, "pinned-upload", MIB),
+    ("upload", "Pageable upload of {} B", GIB, 2, "pinned-upload", GIB),
+    ("download", "Pageable download of {} B", MIB, NO_LOSS, "pinned-download", MIB),
+    ("download", "Pageable download of {} B", GIB, 2, "pinned-download", GIB),
+    ("present", "3 present arrays of {} B", 256 * MIB, NO_LOSS, "", 0),
+]
+COPY_SIZES = (8, 4 * KIB, 64 * KIB, MIB, 16 * MIB, GIB)
+CALL_ROWS = [
+    ("launch-poll", "Launch, then poll the stream", (1,)),
+    ("launch-synchronize", "Launch, then synchronise the stream", (1,)),
+    ("launch-sleep", "Launch, then sleep on an event", (1,)),
+    ("allocate", "Allocate and free {} B", (KIB, MIB, GIB)),
+    ("register", "Register and unregister {} B", (4 * KIB, MIB, GIB)),
+    ("pageable-upload", "Pageable upload of {} B", COPY_SIZES),
+    ("pinned-upload", "Pinned upload of {} B", COPY_SIZES),
+    ("pageable-download", "Pageable download of {} B", COPY_SIZES),
+    ("pinned-download", "Pinned download of {} B", COPY_SIZES),
+]
+# fmt: on
+# A fake's large copies are slow, and say nothing.
+LARGEST_FAKE_SIZE = 32 * MIB
+
+
+@dataclass
+class Bench:
+    build: Path
+    driver: str
+    repeats: int
+    deadline: float
+    failed: bool = False
+
+    def time(self, row: Row, size: int, runtimes: list[str], repeats: int) -> Result:
+        search = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+        settings = {"FAKE_DRIVER_MODE": "idle"} if self.driver == "idle" else {}
+        if self.driver != "real":
+            size = min(size, LARGEST_FAKE_SIZE)
+            twin = measure.build_program(self.build, TWIN, TWIN.flags, "22")
+            search.insert(0, "test/drivers")
+            settings["FAKE_DRIVER_TWIN"] = str(twin)
+        row = replace(row, search=tuple(filter(None, search)), settings=settings)
+        if time.monotonic() > self.deadline:
+            result = Result(row, size, failures=dict.fromkeys(runtimes, "out of time"))
+        else:
+            result = measure.measure(self.build, row, size, runtimes, repeats)
+        for runtime, reason in result.failures.items():
+            print(f"{row.name} {size}, {runtime}: {reason}", file=sys.stderr)
+        self.failed |= FERRY in result.failures
+        return result
+
+    def bare_calls(self, name: str, title: str, size: int) -> Result:
+        """The program uses no runtime; Ferry's name only picks the library path."""
+        row = Row(name, title, DRIVER_CALLS, (size,), files=(KERNEL,))
+        return self.time(row, size, [FERRY], 1)
+
+
+def cell(result: Result, runtime: str) -> str:
+    failed = runtime in result.failures
+    return "fails" if failed else report.quantity(result.values.get(runtime), "ns")
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def region_table(bench: Bench) -> None:
+    runtimes = [FERRY, *PEERS]
+    print_row("Region", *runtimes, "Bare driver", "Ratio", "Target")
+    print_row("---", *["--:"] * 6)
+    for name, title, size, target, calls, call_size in REGION_ROWS:
+        # LLVM numbers its four CPU devices first.
+        on_gpu = {"OMP_DEFAULT_DEVICE": "4"}
+        row = Row(name, title, REGIONS, (size,), target, peer_settings=on_gpu)
+        result = bench.time(row, size, runtimes, bench.repeats)
+        bare = cell(bench.bare_calls(calls, "", call_size), FERRY) if calls else "-"
+        ratio = result.ratio()
+        is_missed = bench.driver == "real" and result.misses_target()
+        print_row(
+            report.title(result),
+            *(cell(result, runtime) for runtime in runtimes),
+            bare,
+            f"{report.rounded(ratio)}x" if ratio else "-",
+            ("no loss" if target == NO_LOSS else f"{target}x")
+            + " (missed)" * is_missed,
+        )
+
+
+def call_table(bench: Bench) -> None:
+    print_row("Driver calls", "Time")
+    print_row("---", "--:")
+    for name, title, sizes in CALL_ROWS:
+        for size in sizes:
+            result = bench.bare_calls(name, title, size)
+            print_row(report.title(result), cell(result, FERRY))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--build", type=Path, default=ROOT / "build", help="Ferry's build folder")
+    add(
+        "--driver",
+        choices=["real", "fake", "idle"],
+        default="real",
+        help="idle is the fake driver doing nothing, which leaves the host's overhead",
+    )
+    add("--repeats", type=int, default=3, help="runs for each runtime; the best counts")
+    add("--seconds", type=float, default=600, help="start no row after this long")
+    options = parser.parse_args()
+    measure.TIMEOUT_SECONDS = 15
+    deadline = time.monotonic() + options.seconds
+    bench = Bench(options.build.resolve(), options.driver, options.repeats, deadline)
+    region_table(bench)
+    if options.driver != "idle":
+        print()
+        call_table(bench)
+    return int(bench.failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
