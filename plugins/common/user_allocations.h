@@ -19,7 +19,7 @@ public:
   void add(const UserAllocation &allocation) {
     Stripe &stripe = stripeOf(allocation.range.begin);
     Locked locked(stripe.lock);
-    stripe.byAddress.try_emplace(allocation.range.begin.value(), allocation);
+    stripe.byAddress.insert_or_assign(allocation.range.begin.value(), allocation);
   }
 
   /// Removes the allocation that starts at `address`, if there is one.

@@ -38,9 +38,11 @@ struct Failure {
 };
 
 /// Formats like llvm::formatv: `format("{0} of {1:x}", a, b)`.
-template <typename... Values> std::string format(const char *pattern, Values &&...values) {
+/// It is an object, so that a StringRef argument cannot bring llvm::format in by its namespace.
+// NOLINTNEXTLINE(readability-identifier-naming)
+inline constexpr auto format = []<typename... Values>(const char *pattern, Values &&...values) {
   return llvm::formatv(false, pattern, std::forward<Values>(values)...).str();
-}
+};
 
 [[gnu::cold]] Error makeError(Failure failure);
 

@@ -1,0 +1,126 @@
+// The events of the activity stream. They arrive on the thread that runs the construct, never
+// under a table lock, from many threads at once. Strings in them are the program's, and may go away
+// once their library is unloaded.
+#pragma once
+
+#include "activity/construct.h"
+#include "plugins/common/memory_driver.h"
+#include "plugins/common/queue.h"
+
+namespace ferry {
+
+inline constexpr uint64_t kInfiniteCount = UINT64_MAX;
+
+/// A copy of what the table holds about one mapping.
+struct MappingInfo {
+  HostRange range;
+  HostAddress base;
+  DeviceAddress device;
+  uint64_t dynamicCount = 0;
+  uint64_t holdCount = 0;
+  const char *name = nullptr;     ///< For SourceLocation::ofVariable.
+  const char *location = nullptr; ///< The construct that made it.
+
+  /// False under unified shared memory, where the device uses the host's bytes.
+  bool hasOwnStorage() const { return device.value() != range.begin.value(); }
+};
+
+enum class ItemAction : uint8_t {
+  Absent,     ///< No mapping matched, and none was made.
+  UsesHost,   ///< As Absent, but the device can use the host's memory.
+  Created,    ///< The first item of a new mapping.
+  Referenced, ///< A count went up.
+  Released,   ///< A count went down, and the mapping stays.
+  Removed,    ///< The first item of a mapping that is going away.
+  Unchanged,  ///< Matched a mapping whose count is infinite, or that the construct counted already.
+};
+
+enum class MapPhase : uint8_t { Enter, Exit, Update };
+
+/// One list item, after mappers were expanded. Any copy of it follows this event.
+struct ItemEvent {
+  MapPhase phase;
+  ItemAction action;
+  HostRange range;
+  HostAddress base;
+  MapType type;
+  const char *name;
+  /// With its counts after the construct. Empty if there is none.
+  MappingInfo mapping;
+  /// The construct creates the mapping (Enter) or removes it (Exit).
+  bool isFirstOrLast;
+};
+
+/// Device memory: a mapping's, a firstprivate's, or the program's own.
+struct StorageEvent {
+  enum class Use : uint8_t { Mapping, Private, User, Association, Global };
+  Use use;
+  int32_t device;
+  DeviceRange storage;
+  HostAddress host; ///< Null for Use::User.
+  const char *name = nullptr;
+  MemoryKind kind = MemoryKind::Device;
+  uint64_t nanoseconds = 0; ///< Spent allocating it.
+};
+
+struct TransferEvent {
+  enum class Purpose : uint8_t { Data, Private, Attachment, Fill };
+  Purpose purpose;
+  int32_t destinationDevice;
+  uintptr_t destination;
+  int32_t sourceDevice;
+  uintptr_t source; ///< Null for a fill.
+  size_t size;
+  const char *name = nullptr;
+  /// How the bytes are laid out in a rectangular copy; otherwise empty.
+  Rows rows;
+};
+
+struct LaunchEvent {
+  const Kernel &kernel;
+  const Launch &launch;
+  Geometry geometry;
+  Device &device;
+  Queue &queue;
+};
+
+struct ImageEvent {
+  int32_t device;
+  llvm::StringRef bytes;
+  /// Names the library from load to unload.
+  const void *library;
+};
+
+class Listener {
+public:
+  virtual ~Listener() = default;
+
+  /// If any listener says so, each transfer and launch is complete before its End event.
+  virtual bool needsCompletion() const { return false; }
+
+  virtual void deviceStarted(int32_t /*number*/, Device &) {}
+  virtual void imageLoaded(const ImageEvent &) {}
+  virtual void imageUnloading(const ImageEvent &) {}
+  /// The strings within `module` are about to go away.
+  virtual void libraryUnloading(HostRange /*module*/) {}
+
+  virtual void constructBegin(const Construct &) {}
+  virtual void constructEnd(const Construct &) {}
+  virtual void itemResolved(const Construct &, const ItemEvent &) {}
+  virtual void storageAcquired(const Construct &, const StorageEvent &) {}
+  /// The storage is still valid during this call.
+  virtual void storageReleasing(const Construct &, const StorageEvent &) {}
+  virtual void transferBegin(const Construct &, const TransferEvent &) {}
+  virtual void transferEnd(const Construct &, const TransferEvent &) {}
+  virtual void launchBegin(const Construct &, const LaunchEvent &) {}
+  /// The kernel is the last work in the queue, so an event that is recorded now marks its end.
+  virtual void launchQueued(const Construct &, const LaunchEvent &) {}
+  virtual void launchEnd(const Construct &, const LaunchEvent &) {}
+
+  /// The program called a routine wrongly, and was told so. It goes on.
+  virtual void misuseReported(const Construct &, const Failure &) {}
+  /// The error has been printed, and the process aborts next.
+  virtual void fatalError() {}
+};
+
+} // namespace ferry

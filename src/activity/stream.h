@@ -1,0 +1,33 @@
+// The one stream of what the runtime does. Emitters test isOn() first, so that it costs one branch
+// when nobody listens.
+#pragma once
+
+#include "activity/listener.h"
+
+#include <atomic>
+
+namespace ferry::activity {
+
+namespace detail {
+inline constinit std::atomic<size_t> listenerCount{0};
+} // namespace detail
+
+inline bool isOn() {
+  return __builtin_expect(detail::listenerCount.load(std::memory_order_relaxed) != 0, false);
+}
+
+/// Adds a listener for good. Only one thread at a time may do so.
+void subscribe(Listener &listener);
+/// For tests, while no construct is running.
+void unsubscribeAll();
+
+llvm::ArrayRef<Listener *> listeners();
+bool needsCompletion();
+
+template <typename... Parameters, typename... Arguments>
+[[gnu::cold]] void emit(void (Listener::*event)(Parameters...), Arguments &&...arguments) {
+  for (Listener *listener : listeners())
+    (listener->*event)(arguments...);
+}
+
+} // namespace ferry::activity

@@ -1,0 +1,198 @@
+// The entry points for `target`, `target data` and `target update`.
+#include "api/constructs.h"
+
+#include "api/export.h"
+#include "api/map_decoder.h"
+#include "api/report.h"
+#include "api/strided_decoder.h"
+#include "runtime/constructs.h"
+
+namespace ferry {
+namespace {
+
+constexpr int64_t kDefaultDevice = -1;
+constexpr uint32_t kNewestArgumentVersion = 5;
+
+enum KernelFlag : uint64_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeometryFlag = 0x40 };
+
+[[gnu::noinline]] OffloadDevice *prepareConstructDevice(int64_t number,
+                                                        const Construct &construct) {
+  if (DeviceList::count() != 0)
+    return valueOrFail(DeviceList::get(number), construct);
+  if (__kmpc_get_target_offload() != OffloadPolicy::Mandatory)
+    return nullptr;
+  fail(makeError({ErrorCode::NotFound,
+                  "No images found compatible with the installed hardware.",
+                  {"OMP_TARGET_OFFLOAD is 'mandatory', so the host may not stand in",
+                   "'ferry devices PROGRAM' says why each image does not fit"}}),
+       construct);
+}
+
+Error checkArguments(const MapArguments &arguments) {
+  if (arguments.count == 0 || (arguments.count <= INT32_MAX && arguments.bases &&
+                               arguments.begins && arguments.sizes && arguments.types)) [[likely]]
+    return Error::success();
+  return makeError(ErrorCode::InvalidArgument, "the construct's list of {0} map entries is damaged",
+                   static_cast<int32_t>(arguments.count));
+}
+
+Launch decodeLaunch(const KernelArguments &arguments, const char *location) {
+  auto withOnes = [](const Dimensions &given) {
+    return Dimensions{given[0], std::max(given[1], 1U), std::max(given[2], 1U)};
+  };
+  Launch launch{.abi = arguments.version >= 4 ? KernelAbi::EnvironmentLast
+                                              : KernelAbi::EnvironmentFirst,
+                .teams = withOnes(arguments.teams),
+                .threads = withOnes(arguments.threads),
+                .hasTeamsConstruct = arguments.teams[0] != UINT32_MAX,
+                .exactGeometry = (arguments.flags & kExactGeometryFlag) != 0,
+                .tripCount = arguments.tripCount,
+                .groupMemory = arguments.groupMemory,
+                .groupMemoryFallback = static_cast<GroupMemoryFallback>(
+                    std::min<uint64_t>((arguments.flags & kFallbackFlags) >> 2, 2)),
+                .location = location};
+  if (!launch.hasTeamsConstruct)
+    launch.teams[0] = 1;
+  if (launch.threads[0] > INT32_MAX)
+    launch.threads[0] = 0;
+  return launch;
+}
+
+Error updateStridedEntries(MapSession &session, const Construct &construct) {
+  const MapArguments &arguments = construct.arguments;
+  for (uint32_t index = 0; index < arguments.count; ++index) {
+    if ((arguments.types[index] & kStridedType) == 0)
+      continue;
+    FERRY_TRY_ASSIGN(StridedSection section, decodeStrided(construct, index));
+    if (section.grid.empty())
+      continue;
+    Item hull{.range = section.hull,
+              .base = section.hull.begin,
+              .name = arguments.name(index),
+              .type = MapType::fromCompiler(arguments.types[index])};
+    FERRY_TRY(session.updateStrided(hull, section.grid));
+  }
+  return Error::success();
+}
+
+Error refuseStridedMap() {
+  return makeError(ErrorCode::InvalidArgument, "only 'target update' can have a strided section");
+}
+
+} // namespace
+
+OffloadDevice *constructDevice(int64_t number, Construct &construct) {
+  if (number == kDefaultDevice)
+    number = omp_get_default_device();
+  construct.device = static_cast<int32_t>(number);
+  OffloadDevice *device = DeviceList::ifReady(number);
+  return device ? device : prepareConstructDevice(number, construct);
+}
+
+int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region,
+                    const KernelArguments &arguments, const void *returnAddress) {
+  Construct construct{ConstructKind::Target,
+                      (arguments.flags & kNowaitFlag) != 0,
+                      kHostDevice,
+                      locationOf(ident),
+                      returnAddress,
+                      {arguments.count, arguments.bases, arguments.begins, arguments.sizes,
+                       arguments.types, arguments.names, arguments.mappers}};
+  OffloadDevice *device = constructDevice(deviceNumber, construct);
+  if (!device)
+    return kRunOnHost;
+  if (arguments.version > kNewestArgumentVersion) [[unlikely]]
+    fail(makeError(ErrorCode::Unsupported,
+                   "the kernel's arguments have version {0}; Ferry knows those of clang 19 to 23",
+                   arguments.version),
+         construct);
+  failIf(checkArguments(construct.arguments), construct);
+  // clang 23 lists the launch environment itself, as the last entry. The plugin supplies it.
+  if (arguments.version >= 4 && arguments.count != 0)
+    --construct.arguments.count;
+
+  Operation::Scope operation;
+  Operation::Lane &lane = *valueOrFail(operation->lane(*device), construct);
+  Kernel *kernel = valueOrFail(lane.kernel(region), construct);
+  if (!kernel) [[unlikely]] {
+    if (__kmpc_get_target_offload() == OffloadPolicy::Mandatory)
+      fail(makeError(ErrorCode::NotFound, "no registered library has this target region"),
+           construct);
+    return kRunOnHost;
+  }
+
+  ObservedConstruct observed(construct);
+  operation->words.resize_for_overwrite(construct.arguments.count);
+  MapDecoder decoder(construct, lane.session.begin(construct), operation->words.data());
+  failIf(decoder.decode(), construct);
+  if (decoder.sawStrided()) [[unlikely]]
+    fail(refuseStridedMap(), construct);
+  Launch launch = decodeLaunch(arguments, construct.location);
+  launch.words = {operation->words.data(), decoder.wordsEnd()};
+  failIf(runRegion(*operation, lane, construct, *kernel, launch), construct);
+  return 0;
+}
+
+void runDataConstruct(int64_t deviceNumber, Construct construct) {
+  OffloadDevice *device = constructDevice(deviceNumber, construct);
+  if (!device)
+    return;
+  failIf(checkArguments(construct.arguments), construct);
+  Operation::Scope operation;
+  MapSession &session = valueOrFail(operation->lane(*device), construct)->session;
+  ObservedConstruct observed(construct);
+  MapDecoder decoder(construct, session.begin(construct), nullptr);
+  failIf(decoder.decode(), construct);
+  if (decoder.sawStrided() && construct.kind != ConstructKind::Update) [[unlikely]]
+    fail(refuseStridedMap(), construct);
+
+  Operation::ForkGuard guard(*operation, *device);
+  if (construct.kind == ConstructKind::EnterData)
+    return failIf(session.enterData(), construct);
+  if (construct.kind == ConstructKind::ExitData)
+    return failIf(session.exitData(), construct);
+  failIf(session.update(), construct);
+  if (decoder.sawStrided())
+    failIf(updateStridedEntries(session, construct), construct);
+}
+
+} // namespace ferry
+
+using namespace ferry;
+
+FERRY_EXPORT int __tgt_target_kernel(const Ident *ident, int64_t device, int32_t /*teams*/,
+                                     int32_t /*threads*/, const void *region,
+                                     const KernelArguments *arguments) {
+  if (!arguments) [[unlikely]]
+    fail(makeError(ErrorCode::InvalidArgument, "the kernel has no argument block"),
+         {.kind = ConstructKind::Target, .location = locationOf(ident)});
+  return runTargetRegion(ident, device, region, *arguments, __builtin_return_address(0));
+}
+
+// The compiler has already put a `nowait` construct in a task with its dependences, so the lists
+// that follow the mappers in those calls are empty, and are not declared here.
+#define FERRY_DATA_ENTRY_POINT(symbol, kind, isNowait)                                             \
+  FERRY_EXPORT void symbol(const Ident *ident, int64_t device, int32_t count, void **bases,        \
+                           void **begins, int64_t *sizes, int64_t *types, const char **names,      \
+                           void **mappers) {                                                       \
+    runDataConstruct(                                                                              \
+        device, {ConstructKind::kind,                                                              \
+                 isNowait,                                                                         \
+                 kHostDevice,                                                                      \
+                 locationOf(ident),                                                                \
+                 __builtin_return_address(0),                                                      \
+                 {static_cast<uint32_t>(count), bases, begins, sizes, types, names, mappers}});    \
+  }
+FERRY_DATA_ENTRY_POINT(__tgt_target_data_begin_mapper, EnterData, false)
+FERRY_DATA_ENTRY_POINT(__tgt_target_data_begin_nowait_mapper, EnterData, true)
+FERRY_DATA_ENTRY_POINT(__tgt_target_data_end_mapper, ExitData, false)
+FERRY_DATA_ENTRY_POINT(__tgt_target_data_end_nowait_mapper, ExitData, true)
+FERRY_DATA_ENTRY_POINT(__tgt_target_data_update_mapper, Update, false)
+FERRY_DATA_ENTRY_POINT(__tgt_target_data_update_nowait_mapper, Update, true)
+
+/// libomp polls a task through this if the runtime left a handle in it. Ferry's tasks are complete
+/// when they return.
+FERRY_EXPORT void __tgt_target_nowait_query(void **handle) {
+  if (handle)
+    *handle = nullptr;
+}

@@ -1,0 +1,41 @@
+// What the compiler's entry points for constructs have in common, old and new.
+#pragma once
+
+#include "activity/construct.h"
+#include "plugins/common/launch.h"
+#include "runtime/libomp.h"
+#include "runtime/offload_device.h"
+
+namespace ferry {
+
+/// The block that describes a launch. Its layout is the same in versions 2 to 5.
+struct KernelArguments {
+  uint32_t version;
+  uint32_t count;
+  void **bases;
+  void **begins;
+  int64_t *sizes;
+  int64_t *types;
+  const char **names;
+  void **mappers;
+  uint64_t tripCount;
+  uint64_t flags;
+  Dimensions teams;
+  Dimensions threads;
+  uint32_t groupMemory;
+};
+static_assert(sizeof(KernelArguments) == 104);
+
+/// The result that makes the program run its host version of a region.
+inline constexpr int kRunOnHost = -1;
+
+/// The device of a construct, which it also writes there; null if the host is to do the work.
+OffloadDevice *constructDevice(int64_t number, Construct &construct);
+
+int runTargetRegion(const Ident *ident, int64_t device, const void *region,
+                    const KernelArguments &arguments, const void *returnAddress);
+
+/// `construct` has all but its device.
+void runDataConstruct(int64_t device, Construct construct);
+
+} // namespace ferry

@@ -1,0 +1,205 @@
+// omp_target_memcpy and its relatives. Each checks its arguments at once, and makes one request,
+// which is carried out now or in a task.
+#include "api/export.h"
+#include "api/report.h"
+#include "runtime/libomp.h"
+#include "runtime/user_copies.h"
+
+#include "llvm/Support/CheckedArithmetic.h"
+
+#include <climits>
+
+using namespace ferry;
+
+namespace {
+
+struct CopyRequest {
+  const char *routine;
+  Construct call;
+  Endpoint to;
+  Endpoint from;
+  Grid grid{0};
+  std::optional<std::byte> fillValue;
+
+  Error run() const {
+    if (grid.empty())
+      return Error::success();
+    return fillValue ? fillForUser(call, to, *fillValue, grid.destinationExtent().value_or(0))
+                     : copyForUser(call, to, from, grid);
+  }
+};
+
+/// The `depobj` objects that an asynchronous routine waits for.
+struct DependObjects {
+  int count;
+  Dependence *const *objects;
+};
+
+Error invalidCopy(const char *why) { return makeError(ErrorCode::InvalidArgument, "{0}", why); }
+
+/// Points `end` at `offset` bytes into `pointer`, from where `extent` bytes will be used.
+Error aim(Endpoint &end, const void *pointer, size_t offset, size_t extent) {
+  if (extent == 0)
+    return Error::success();
+  if (!pointer)
+    return invalidCopy("a pointer is null");
+  end.address = llvm::SaturatingAdd<uintptr_t>(HostAddress(pointer).value(), offset);
+  if (extent > PTRDIFF_MAX || HostRange::ofSize(HostAddress(end.address), extent).wraps())
+    return invalidCopy("the offset and length reach past the end of memory");
+  return Error::success();
+}
+
+CopyRequest requestBetween(const char *routine, Construct call, int toDevice, int fromDevice) {
+  OffloadDevice *from = routineDevice(fromDevice, call);
+  OffloadDevice *to = routineDevice(toDevice, call);
+  if (!to && from)
+    call.device = from->number;
+  return {routine, call, {to}, {from}};
+}
+
+Error describeCopy(CopyRequest &request, void *to, const void *from, size_t length, size_t toOffset,
+                   size_t fromOffset) {
+  request.grid = Grid(length);
+  FERRY_TRY(aim(request.to, to, toOffset, length));
+  return aim(request.from, from, fromOffset, length);
+}
+
+/// One side of a rectangular copy, followed from the innermost dimension outwards.
+struct RectangleSide {
+  const void *pointer;
+  const size_t *offsets;
+  const size_t *dimensions;
+  size_t stride = 0;
+  size_t offset = 0;
+  size_t extent = 0;
+
+  Error addDimension(int index, size_t count) {
+    // The outermost size moves nothing, and programs pass anything for it.
+    if (index != 0 && count != 0 && llvm::SaturatingAdd(offsets[index], count) > dimensions[index])
+      return invalidCopy("the volume and offsets do not fit in the array's dimensions");
+    offset = llvm::SaturatingMultiplyAdd(offsets[index], stride, offset);
+    extent = count == 0 || extent == 0 ? 0 : llvm::SaturatingMultiplyAdd(count - 1, stride, extent);
+    stride = llvm::SaturatingMultiply(stride, dimensions[index]);
+    return Error::success();
+  }
+};
+
+Error describeRectangle(CopyRequest &request, RectangleSide to, RectangleSide from,
+                        size_t elementSize, int dimensionCount, const size_t *volume) {
+  if (!to.pointer || !from.pointer || !volume || !to.offsets || !from.offsets || !to.dimensions ||
+      !from.dimensions)
+    return invalidCopy("a pointer is null");
+  if (elementSize == 0 || dimensionCount < 1)
+    return invalidCopy("the element size and the number of dimensions must be at least 1");
+  request.grid = Grid(elementSize);
+  to.stride = from.stride = to.extent = from.extent = elementSize;
+  for (int index = dimensionCount - 1; index >= 0; --index) {
+    request.grid.repeat(volume[index], to.stride, from.stride);
+    FERRY_TRY(to.addDimension(index, volume[index]));
+    FERRY_TRY(from.addDimension(index, volume[index]));
+  }
+  FERRY_TRY(aim(request.to, to.pointer, to.offset, to.extent));
+  return aim(request.from, from.pointer, from.offset, from.extent);
+}
+
+Error describeFill(CopyRequest &request, void *to, int value, size_t size) {
+  request.grid = Grid(size);
+  request.fillValue = static_cast<std::byte>(value);
+  return aim(request.to, to, 0, size);
+}
+
+int runNow(const CopyRequest &request, Error described) {
+  return reportStatus(described ? std::move(described) : request.run(), request.routine,
+                      request.call);
+}
+
+int32_t runCopyTask(int32_t /*thread*/, TaskHeader *task) {
+  std::unique_ptr<CopyRequest> request(*static_cast<CopyRequest **>(task->shared));
+  failIf(request->run(), request->call); // The caller was told that it succeeded.
+  return 0;
+}
+
+int runInTask(CopyRequest &request, Error described, DependObjects after) {
+  if (!described && (after.count < 0 || (after.count > 0 && !after.objects)))
+    described = invalidCopy("the list of depend objects is null, or its length is negative");
+  if (described)
+    return reportStatus(std::move(described), request.routine, request.call);
+
+  llvm::SmallVector<Dependence> dependences;
+  for (Dependence *object : llvm::ArrayRef(after.objects, after.count)) {
+    if (!object)
+      return reportStatus(invalidCopy("a depend object is not initialised"), request.routine,
+                          request.call);
+    // The record before an object's first holds the number of its dependences.
+    dependences.append(object, object + object[-1].address);
+  }
+  constexpr int32_t kTied = 1;
+  static constexpr Ident kNowhere{0, 2, 0, 0, ";unknown;unknown;0;0;;"};
+  int32_t thread = __kmpc_global_thread_num(&kNowhere);
+  request.call.isNowait = true;
+  TaskHeader *task = __kmpc_omp_target_task_alloc(&kNowhere, thread, kTied, sizeof(TaskHeader),
+                                                  sizeof(void *), runCopyTask, request.call.device);
+  *static_cast<CopyRequest **>(task->shared) = new CopyRequest(std::move(request));
+  __kmpc_omp_task_with_deps(&kNowhere, thread, task, static_cast<int32_t>(dependences.size()),
+                            dependences.data(), 0, nullptr);
+  return 0;
+}
+
+} // namespace
+
+FERRY_EXPORT int omp_target_memcpy(void *to, const void *from, size_t length, size_t toOffset,
+                                   size_t fromOffset, int toDevice, int fromDevice) {
+  CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, toDevice, fromDevice);
+  return runNow(request, describeCopy(request, to, from, length, toOffset, fromOffset));
+}
+
+FERRY_EXPORT int omp_target_memcpy_async(void *to, const void *from, size_t length, size_t toOffset,
+                                         size_t fromOffset, int toDevice, int fromDevice,
+                                         int dependCount, Dependence *const *depend) {
+  CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, toDevice, fromDevice);
+  return runInTask(request, describeCopy(request, to, from, length, toOffset, fromOffset),
+                   {dependCount, depend});
+}
+
+FERRY_EXPORT int omp_target_memcpy_rect(void *to, const void *from, size_t elementSize,
+                                        int dimensionCount, const size_t *volume,
+                                        const size_t *toOffsets, const size_t *fromOffsets,
+                                        const size_t *toDimensions, const size_t *fromDimensions,
+                                        int toDevice, int fromDevice) {
+  if (!to && !from) // Asks how many dimensions are supported.
+    return INT_MAX;
+  CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, toDevice, fromDevice);
+  return runNow(request, describeRectangle(request, {to, toOffsets, toDimensions},
+                                           {from, fromOffsets, fromDimensions}, elementSize,
+                                           dimensionCount, volume));
+}
+
+FERRY_EXPORT int omp_target_memcpy_rect_async(void *to, const void *from, size_t elementSize,
+                                              int dimensionCount, const size_t *volume,
+                                              const size_t *toOffsets, const size_t *fromOffsets,
+                                              const size_t *toDimensions,
+                                              const size_t *fromDimensions, int toDevice,
+                                              int fromDevice, int dependCount,
+                                              Dependence *const *depend) {
+  if (!to && !from)
+    return INT_MAX;
+  CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, toDevice, fromDevice);
+  return runInTask(request,
+                   describeRectangle(request, {to, toOffsets, toDimensions},
+                                     {from, fromOffsets, fromDimensions}, elementSize,
+                                     dimensionCount, volume),
+                   {dependCount, depend});
+}
+
+FERRY_EXPORT void *omp_target_memset(void *to, int value, size_t size, int device) {
+  CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, device, device);
+  runNow(request, describeFill(request, to, value, size));
+  return to;
+}
+
+FERRY_EXPORT void *omp_target_memset_async(void *to, int value, size_t size, int device,
+                                           int dependCount, Dependence *const *depend) {
+  CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, device, device);
+  runInTask(request, describeFill(request, to, value, size), {dependCount, depend});
+  return to;
+}

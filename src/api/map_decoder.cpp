@@ -1,0 +1,185 @@
+#include "api/map_decoder.h"
+
+#include "api/export.h"
+#include "mapping/errors.h"
+#include "support/source_location.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <cstring>
+
+namespace ferry {
+namespace {
+
+HostAddress pointerAt(HostAddress cell) {
+  HostAddress value;
+  std::memcpy(&value, cell.pointer(), sizeof value);
+  return value;
+}
+
+} // namespace
+
+Error MapDecoder::decode() {
+  constexpr uint32_t kUnusual = MapType::PointerAndObject | MapType::Private | MapType::Literal |
+                                MapType::Attach | MapType::ReturnAddress;
+  const MapArguments &arguments = construct_.arguments;
+  for (uint32_t index = 0; index < arguments.count; ++index) {
+    int64_t rawType = arguments.types[index];
+    RawEntry entry{HostAddress(arguments.bases[index]), HostAddress(arguments.begins[index]),
+                   arguments.sizes[index], MapType::fromCompiler(rawType), arguments.name(index)};
+    if (entry.type.any(MapType::Parameter) && nextWord_) {
+      entry.result = nextWord_++;
+      *entry.result = entry.base.value();
+    } else if (entry.type.any(MapType::ReturnAddress)) {
+      entry.result = reinterpret_cast<uint64_t *>(&arguments.bases[index]);
+    }
+
+    if ((rawType & kStridedType) != 0) [[unlikely]]
+      sawStrided_ = true;
+    else if (arguments.mappers && arguments.mappers[index] && entry.size != 0 &&
+             !entry.type.any(MapType::Private | MapType::Literal | MapType::Attach))
+      expand(entry, arguments.mappers[index]);
+    else if (entry.type.any(kUnusual))
+      addUnusual(entry);
+    else
+      addSection(entry);
+  }
+  return finish();
+}
+
+Error MapDecoder::finish() {
+  if (!invalid_) [[likely]]
+    return Error::success();
+  if (invalid_->size > 0 && !invalid_->begin)
+    return makeError({ErrorCode::InvalidArgument,
+                      format("cannot map {0} bytes of {1}: it is a null pointer", invalid_->size,
+                             describeVariable(invalid_->name)),
+                      {"allocate it first, or give the section a length of 0"}});
+  return invalidRange(HostRange::ofSize(invalid_->begin, invalid_->size), invalid_->name);
+}
+
+inline bool MapDecoder::isValid(const RawEntry &entry) {
+  if (entry.size >= 0 && !HostRange::ofSize(entry.begin, entry.size).wraps() &&
+      (entry.begin || entry.size == 0)) [[likely]]
+    return true;
+  // A null pointer with nothing to copy, or to unmap, is as harmless as an empty section.
+  bool isHarmless =
+      entry.size > 0 && !entry.begin && !entry.type.any(MapType::Present) &&
+      (!entry.type.any(MapType::To | MapType::From | MapType::Private) ||
+       construct_.kind == ConstructKind::ExitData || construct_.kind == ConstructKind::Update);
+  if (!isHarmless && !invalid_)
+    invalid_ = entry;
+  return false;
+}
+
+inline void MapDecoder::addSection(const RawEntry &entry) {
+  size_t size = isValid(entry) ? entry.size : 0;
+  list_.items.emplace_back(HostRange::ofSize(entry.begin, size), entry.base, entry.name,
+                           entry.result, entry.type);
+}
+
+inline void MapDecoder::addUnusual(const RawEntry &entry) {
+  MapType type = entry.type;
+  if (type.any(MapType::Literal)) {
+    if (type.any(MapType::PointerAndObject))
+      addCapture(entry);
+  } else if (type.any(MapType::Private)) {
+    addPrivate(entry);
+  } else if (type.any(MapType::Attach)) {
+    auto when =
+        type.any(MapType::Always) ? Attachment::When::Always : Attachment::When::EitherIsNew;
+    auto cell = HostRange::ofSize(entry.base, std::max<int64_t>(entry.size, sizeof(void *)));
+    if (entry.base && !cell.wraps())
+      list_.attachments.emplace_back(cell, kNoIndex, when, entry.begin, entry.name);
+  } else if (type.any(MapType::PointerAndObject) && entry.base) {
+    list_.attachments.emplace_back(HostRange::ofSize(entry.base, sizeof(void *)),
+                                   static_cast<uint32_t>(list_.items.size()),
+                                   Attachment::When::AlwaysMappingPointer, entry.begin, entry.name);
+    addSection(entry);
+    list_.items.back().base = pointerAt(entry.base);
+  } else {
+    addSection(entry);
+    // A bare use_device_ptr takes no reference, so the end of its region must drop none.
+    if (entry.size == 0 && type.any(MapType::ReturnAddress) &&
+        !type.any(MapType::To | MapType::From))
+      list_.items.back().type = type.bits() | MapType::LookupOnly;
+  }
+}
+
+void MapDecoder::addPrivate(const RawEntry &entry) {
+  auto number = static_cast<uint32_t>(list_.privates.size());
+  if (entry.type.any(MapType::Attach)) {
+    // A private pointer or descriptor that starts out pointing at its target's device copy.
+    RawEntry cell{entry.base, entry.base, std::max<int64_t>(entry.size, sizeof(void *)), entry.type,
+                  entry.name};
+    if (!isValid(cell))
+      return;
+    list_.privates.emplace_back(HostRange::ofSize(cell.begin, cell.size), entry.base, entry.name,
+                                entry.result, true);
+    uint32_t target =
+        addLookup({entry.begin, entry.begin}, pointerAt(entry.base), entry.name, nullptr);
+    list_.privatePointers.push_back({number, target, entry.base});
+  } else if (isValid(entry) && entry.size != 0) {
+    list_.privates.emplace_back(HostRange::ofSize(entry.begin, entry.size), entry.base, entry.name,
+                                entry.result, entry.type.any(MapType::To));
+  }
+}
+
+/// A pointer or reference that a lambda captured: `base` is its field, and `begin` its value.
+void MapDecoder::addCapture(const RawEntry &entry) {
+  auto cell = HostRange::ofSize(entry.base, sizeof(void *));
+  if (!entry.base || cell.wraps())
+    return;
+  uint32_t target = addLookup({entry.begin, entry.begin}, entry.begin, entry.name, nullptr);
+  for (size_t number = list_.privates.size(); number-- != 0;)
+    if (list_.privates[number].range.contains(cell))
+      return list_.privatePointers.push_back({static_cast<uint32_t>(number), target, entry.base});
+  list_.attachments.emplace_back(cell, target, Attachment::When::Always, entry.begin, entry.name);
+}
+
+uint32_t MapDecoder::addLookup(HostRange range, HostAddress base, const char *name,
+                               uint64_t *result) {
+  list_.items.emplace_back(range, base, name, result, MapType(MapType::LookupOnly));
+  return static_cast<uint32_t>(list_.items.size() - 1);
+}
+
+void MapDecoder::expand(const RawEntry &entry, void *mapper) {
+  using Mapper =
+      void (*)(void *handle, void *base, void *begin, int64_t size, int64_t type, const char *name);
+  if (!isValid(entry))
+    return;
+  inherited_ = entry.type.bits() & (MapType::Always | MapType::Close | MapType::Present |
+                                    MapType::Delete | MapType::Hold);
+  reinterpret_cast<Mapper>(mapper)(this, entry.base.pointer(), entry.begin.pointer(), entry.size,
+                                   entry.type.bits(), entry.name);
+  if (entry.result) {
+    bool isBehindPointer = entry.type.any(MapType::PointerAndObject);
+    addLookup(HostRange::ofSize(entry.begin, entry.size),
+              isBehindPointer ? pointerAt(entry.base) : entry.base, entry.name, entry.result);
+  }
+}
+
+void MapDecoder::addComponent(RawEntry entry) {
+  // An empty section has no storage that could be present.
+  uint32_t inherited = entry.size == 0 ? inherited_ & ~uint32_t{MapType::Present} : inherited_;
+  entry.type =
+      (entry.type.bits() | inherited) & ~uint32_t{MapType::Parameter | MapType::ReturnAddress};
+  if (entry.type.any(MapType::PointerAndObject | MapType::Attach))
+    addUnusual(entry);
+  else
+    addSection(entry);
+}
+
+} // namespace ferry
+
+/// Mappers add this to their components' member index, which Ferry ignores. A true count would
+/// overflow that 16-bit field.
+FERRY_EXPORT int64_t __tgt_mapper_num_components(void * /*handle*/) { return 0; }
+
+FERRY_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
+                                              int64_t type, const char *name) {
+  using namespace ferry;
+  if (handle)
+    static_cast<MapDecoder *>(handle)->addComponent(
+        {HostAddress(base), HostAddress(begin), size, MapType::fromCompiler(type), name});
+}

@@ -1,0 +1,59 @@
+// Turns the compiler's parallel arrays into items, expanding user-defined mappers on the way.
+#pragma once
+
+#include "mapping/item.h"
+#include "support/error.h"
+
+namespace ferry {
+
+/// The bit of a raw map type that marks a strided update.
+inline constexpr int64_t kStridedType = int64_t{1} << 44;
+
+class MapDecoder {
+public:
+  /// `words` has room for a word for each entry; it is null if the construct has no kernel.
+  MapDecoder(const Construct &construct, ItemList &list, uint64_t *words)
+      : construct_(construct), list_(list), nextWord_(words) {}
+
+  /// Strided entries are left to the caller.
+  Error decode();
+
+  /// One past the last kernel argument.
+  uint64_t *wordsEnd() const { return nextWord_; }
+  bool sawStrided() const { return sawStrided_; }
+
+  /// One entry, from the compiler's arrays or from a mapper.
+  struct RawEntry {
+    HostAddress base;
+    HostAddress begin;
+    int64_t size;
+    MapType type;
+    const char *name;
+    uint64_t *result = nullptr;
+  };
+
+  /// Called by a mapper, whose handle is the decoder.
+  void addComponent(RawEntry entry);
+  /// Runs a mapper, whose components take the entry's place.
+  void expand(const RawEntry &entry, void *mapper);
+  Error finish();
+
+private:
+  void addSection(const RawEntry &entry);
+  void addUnusual(const RawEntry &entry);
+  void addPrivate(const RawEntry &entry);
+  void addCapture(const RawEntry &entry);
+  uint32_t addLookup(HostRange range, HostAddress base, const char *name, uint64_t *result);
+  bool isValid(const RawEntry &entry);
+
+  const Construct &construct_;
+  ItemList &list_;
+  uint64_t *nextWord_;
+  /// The directive's modifiers, which mappers do not pass on to their components.
+  uint32_t inherited_ = 0;
+  bool sawStrided_ = false;
+  /// The first entry that cannot be mapped. A mapper cannot be stopped, so it is reported later.
+  std::optional<RawEntry> invalid_;
+};
+
+} // namespace ferry

@@ -1,0 +1,146 @@
+// The routines that allocate, lock and associate memory, and that ask what is mapped.
+#include "activity/stream.h"
+#include "api/export.h"
+#include "api/report.h"
+#include "runtime/operation.h"
+#include "runtime/user_memory.h"
+
+using namespace ferry;
+
+namespace {
+
+void *allocateAs(MemoryKind kind, size_t size, int deviceNumber, Construct call) {
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  Expected<void *> pointer = allocateForUser(call, device, kind, size);
+  if (pointer) [[likely]]
+    return *pointer;
+  reportStatus(pointer.takeError(), "omp_target_alloc", call);
+  return nullptr;
+}
+
+void freeAs(MemoryKind kind, void *pointer, int deviceNumber, Construct call) {
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  reportStatus(freeForUser(call, device, kind, pointer), "omp_target_free", call);
+}
+
+DeviceAddress mappedAddress(OffloadDevice &device, const void *pointer) {
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, device);
+  return device.table.translate(HostAddress(pointer));
+}
+
+Error associate(const Construct &call, OffloadDevice *device, HostRange range,
+                DeviceAddress storage) {
+  if (!device)
+    return makeError(ErrorCode::InvalidArgument, "the host has no mappings");
+  if (!range.begin || !storage)
+    return makeError(ErrorCode::InvalidArgument, "a pointer is null");
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, *device);
+  FERRY_TRY_ASSIGN(bool isNew,
+                   device->table.addPermanent({EntryKind::Association, range, storage}));
+  if (isNew && activity::isOn())
+    activity::emit(&Listener::storageAcquired, call,
+                   StorageEvent{StorageEvent::Use::Association, device->number,
+                                DeviceRange::ofSize(storage, range.size()), range.begin});
+  return Error::success();
+}
+
+Error disassociate(const Construct &call, OffloadDevice *device, HostAddress host) {
+  if (!device)
+    return makeError(ErrorCode::InvalidArgument, "the host has no mappings");
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, *device);
+  FERRY_TRY_ASSIGN(MappingInfo was, device->table.removePermanent(EntryKind::Association, host));
+  if (activity::isOn())
+    activity::emit(&Listener::storageReleasing, call,
+                   StorageEvent{StorageEvent::Use::Association, device->number,
+                                DeviceRange::ofSize(was.device, was.range.size()), host});
+  return Error::success();
+}
+
+} // namespace
+
+#define FERRY_ALLOCATION_ROUTINES(allocate, release, kind)                                         \
+  FERRY_EXPORT void *allocate(size_t size, int device) {                                           \
+    return allocateAs(MemoryKind::kind, size, device, FERRY_THIS_CALL);                            \
+  }                                                                                                \
+  FERRY_EXPORT void release(void *pointer, int device) {                                           \
+    freeAs(MemoryKind::kind, pointer, device, FERRY_THIS_CALL);                                    \
+  }
+FERRY_ALLOCATION_ROUTINES(omp_target_alloc, omp_target_free, Device)
+FERRY_ALLOCATION_ROUTINES(llvm_omp_target_alloc_device, llvm_omp_target_free_device, Device)
+FERRY_ALLOCATION_ROUTINES(llvm_omp_target_alloc_host, llvm_omp_target_free_host, Host)
+FERRY_ALLOCATION_ROUTINES(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, Shared)
+
+/// Only device code has dynamic shared memory.
+FERRY_EXPORT void *llvm_omp_target_dynamic_shared_alloc() { return nullptr; }
+
+FERRY_EXPORT void *llvm_omp_target_lock_mem(void *pointer, size_t size, int deviceNumber) {
+  Construct call = FERRY_THIS_CALL;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  if (!device)
+    return pointer;
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, *device);
+  Expected<DeviceAddress> locked = device->driver.pinnedMap().addUser(
+      HostRange::ofSize(HostAddress(pointer), size), PinnedMap::Pages::Change);
+  if (locked)
+    return locked->pointer();
+  reportStatus(locked.takeError(), __func__, call);
+  return nullptr;
+}
+
+FERRY_EXPORT void llvm_omp_target_unlock_mem(void *pointer, int deviceNumber) {
+  Construct call = FERRY_THIS_CALL;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  if (!device)
+    return;
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, *device);
+  reportStatus(
+      device->driver.pinnedMap().removeUser(HostAddress(pointer), PinnedMap::Pages::Change),
+      __func__, call);
+}
+
+FERRY_EXPORT int omp_target_is_present(const void *pointer, int deviceNumber) {
+  Construct call;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  return pointer && (!device || mappedAddress(*device, pointer));
+}
+
+FERRY_EXPORT void *omp_get_mapped_ptr(const void *pointer, int deviceNumber) {
+  Construct call;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  DeviceAddress address = device ? mappedAddress(*device, pointer) : DeviceAddress();
+  bool isUsedInPlace = !device || (!address && device->table.sharesHostMemory());
+  return isUsedInPlace ? const_cast<void *>(pointer) : address.pointer();
+}
+
+FERRY_EXPORT int omp_target_is_accessible(const void *pointer, size_t size, int deviceNumber) {
+  Construct call;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  auto range = HostRange::ofSize(HostAddress(pointer), size);
+  if (!pointer || range.wraps())
+    return 0;
+  if (!device || device->driver.properties().accessesHostMemory)
+    return 1;
+  std::optional<PinnedRange> pinned = valueOrFail(device->driver.findPinnedRaw(range.begin), call);
+  return pinned && pinned->host.contains(range) &&
+         pinned->device.value() == pinned->host.begin.value();
+}
+
+FERRY_EXPORT int omp_target_associate_ptr(const void *host, const void *storage, size_t size,
+                                          size_t offset, int deviceNumber) {
+  Construct call = FERRY_THIS_CALL;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  return reportStatus(associate(call, device, HostRange::ofSize(HostAddress(host), size),
+                                storage ? DeviceAddress(storage) + offset : DeviceAddress()),
+                      __func__, call);
+}
+
+FERRY_EXPORT int omp_target_disassociate_ptr(const void *host, int deviceNumber) {
+  Construct call = FERRY_THIS_CALL;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  return reportStatus(disassociate(call, device, HostAddress(host)), __func__, call);
+}

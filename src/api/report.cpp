@@ -1,0 +1,82 @@
+#include "api/report.h"
+
+#include "activity/stream.h"
+#include "support/message.h"
+#include "support/source_location.h"
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace ferry {
+namespace {
+
+/// The lines that LLVM prints first for this kind of failure.
+std::string openingLines(const Failure &failure, const Construct &construct) {
+  constexpr const char *kNoPointer =
+      "omptarget error: Call to getTargetPointer returned null pointer ({0}).\n";
+  std::string message = format("omptarget message: {0}\n", failure.message);
+  switch (failure.code) {
+  case ErrorCode::NotPresent:
+    return construct.kind == ConstructKind::Update
+               ? message
+               : message + format(kNoPointer, "'present' map type modifier");
+  case ErrorCode::MappingConflict:
+    return message + format(kNoPointer, "device failure or illegal mapping");
+  case ErrorCode::OutOfMemory:
+    return format(kNoPointer, "device failure or illegal mapping") + message;
+  case ErrorCode::InvalidDevice:
+    return format("omptarget fatal error {0}: \"invalid value\" {1}\n", construct.device,
+                  failure.message);
+  default:
+    return format("omptarget error: {0}\n", failure.message);
+  }
+}
+
+std::string closingLines(const Failure &failure, const Construct &construct) {
+  SourceLocation location = SourceLocation::ofConstruct(construct.location);
+  std::string lines;
+  if (location.isKnown())
+    lines = messageLine("note",
+                        format("in the construct at {0}, in {1}", location.place(), location.name));
+  else if (construct.kind != ConstructKind::Routine)
+    lines = "omptarget error: Source location information not present. Compile with -g or "
+            "-gline-tables-only.\n";
+  if (failure.code == ErrorCode::InvalidDevice)
+    return lines;
+  return lines + (location.isKnown() ? location.place() + ": " : "") +
+         "omptarget fatal error 1: failure of target construct while offloading is mandatory\n";
+}
+
+} // namespace
+
+void fail(Error error, const Construct &construct) {
+  // One fault often fails every thread. The first one tells why, and ends the process.
+  static constinit std::atomic<pid_t> failingThread{0};
+  pid_t none = 0;
+  bool isFirst = failingThread.compare_exchange_strong(none, gettid());
+  while (!isFirst && none != gettid())
+    pause();
+
+  std::fflush(stdout);
+  Failure failure = takeFailure(std::move(error));
+  printMessage(openingLines(failure, construct) + noteLines(failure) +
+               closingLines(failure, construct));
+  if (isFirst)
+    activity::emit(&Listener::fatalError);
+  std::abort();
+}
+
+int reportStatus(Error error, const char *routine, const Construct &call) {
+  if (!error) [[likely]]
+    return 0;
+  Failure failure = takeFailure(std::move(error));
+  // Programs seldom check these results, and would go on with data that never arrived.
+  if (failure.code == ErrorCode::DeviceLost)
+    fail(makeError(std::move(failure)), call);
+  failure.message = format("{0}: {1}", routine, failure.message);
+  printMessage(messageLine("error", failure.message) + noteLines(failure));
+  activity::emit(&Listener::misuseReported, call, failure);
+  return -1;
+}
+
+} // namespace ferry

@@ -1,0 +1,135 @@
+#include "api/strided_decoder.h"
+
+#include "runtime/process.h"
+#include "runtime/registry.h"
+#include "support/source_location.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Endian.h"
+
+namespace ferry {
+namespace {
+
+/// One for each dimension, outermost first, then one for the element.
+struct StrideRecord {
+  uint64_t offset;
+  uint64_t count;
+  uint64_t stride;
+
+  /// The last record is {0, 1, size} up to clang 22, and {0, size, 1} in clang 23.
+  bool couldBeElement() const { return offset == 0 && (count == 1 || stride == 1); }
+};
+
+constexpr uint64_t kMostStrideRecords = 16;
+
+/// `size` should be the number of records. With a length that is not a constant, clang up to 22
+/// passes the bytes of the innermost section instead. Returns 0 if neither fits.
+size_t countStrideRecords(const StrideRecord *records, uint64_t size) {
+  for (size_t last = 1; last < kMostStrideRecords; ++last) {
+    const StrideRecord &record = records[last];
+    if (record.couldBeElement() && last + 1 == size)
+      return last + 1;
+    if (record.offset == 0 && record.count == 1 && records[last - 1].count * record.stride == size)
+      return last + 1;
+    // Another record follows only if `size` counts it, or could be bytes within this dimension.
+    bool isCounted = last + 1 < size && size <= kMostStrideRecords;
+    bool isInnermost =
+        record.count * record.stride >= size && size % std::max<uint64_t>(record.count, 1) == 0;
+    if (!isCounted && !isInnermost && size > record.stride)
+      break;
+  }
+  return 0;
+}
+
+/// Whether clang 23 or later built the module, whose images then have wrappers of version 2.
+bool isFromClang23(const void *addressInModule) {
+  constexpr llvm::StringLiteral kWrapperMagic = "\x10\xFF\x10\xAD";
+  constexpr size_t kLongestWrapper = 4096;
+  HostRange module = moduleOf(addressInModule).memory;
+  const char *image = nullptr;
+  Registry::instance().forEachLibrary([&](const Library &library) {
+    if (module.contains(HostAddress(library.key)) && !library.images.empty())
+      image = library.images.front().bytes.data();
+  });
+  HostRange segment = moduleOf(image).segment;
+  if (segment.empty())
+    return false;
+  size_t before = std::min(kLongestWrapper, HostAddress(image) - segment.begin);
+  llvm::StringRef version = llvm::StringRef(image - before, before).rsplit(kWrapperMagic).second;
+  return version.size() >= sizeof(uint32_t) && llvm::support::endian::read32le(version.data()) >= 2;
+}
+
+/// Up to clang 22, offsets count elements of their dimension, and a step is folded into the stride.
+uint64_t firstOffset(llvm::ArrayRef<StrideRecord> dimensions, uint64_t elementSize,
+                     bool isInBytes) {
+  uint64_t offset = 0;
+  for (const StrideRecord &dimension : dimensions) {
+    uint64_t unit = &dimension == &dimensions.back() ? elementSize : dimension.stride;
+    offset += dimension.offset * (isInBytes ? 1 : unit);
+  }
+  return offset;
+}
+
+Error refuseStrided(const char *name, const char *why) {
+  return makeError(
+      {ErrorCode::InvalidArgument,
+       format("cannot update the strided section of {0}: {1}", describeVariable(name), why),
+       {"update contiguous sections instead, or use omp_target_memcpy_rect"}});
+}
+
+/// For an array inside a struct, clang up to 22 gives the struct as the base and leaves the
+/// member's offset out. The parent entry starts at the right place if this is its only member.
+Expected<std::optional<HostAddress>> startOfMember(const MapArguments &arguments, uint32_t index) {
+  auto parentOf = [](int64_t type) { return static_cast<uint64_t>(type) >> 48; };
+  uint64_t parent = parentOf(arguments.types[index]);
+  if (parent == 0 || parent > index || arguments.bases[parent - 1] != arguments.bases[index])
+    return std::nullopt;
+  if (llvm::count_if(llvm::ArrayRef(arguments.types, arguments.count),
+                     [&](int64_t type) { return parentOf(type) == parent; }) != 1)
+    return refuseStrided(arguments.name(index),
+                         "the compiler does not say where it starts when the same directive "
+                         "names another member of its struct");
+  return HostAddress(arguments.begins[parent - 1]);
+}
+
+} // namespace
+
+Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t index) {
+  const MapArguments &arguments = construct.arguments;
+  const char *name = arguments.name(index);
+  const auto *records = static_cast<const StrideRecord *>(arguments.begins[index]);
+  int64_t size = arguments.sizes[index];
+  if (size == 0)
+    return StridedSection();
+  size_t count = records && size > 0 ? countStrideRecords(records, size) : 0;
+  if (count == 0)
+    return refuseStrided(name, "its length is negative, or its descriptor is damaged");
+
+  llvm::ArrayRef dimensions(records, count - 1);
+  const StrideRecord &element = records[count - 1];
+  uint64_t elementSize = element.count * element.stride;
+  bool isInBytes = element.count != 1;
+  if (elementSize == 1 && firstOffset(dimensions, 1, true) != firstOffset(dimensions, 1, false))
+    isInBytes = isFromClang23(construct.location ? construct.location : construct.returnAddress);
+
+  StridedSection section{{}, Grid(elementSize)};
+  for (const StrideRecord &dimension : llvm::reverse(dimensions))
+    section.grid.repeat(dimension.count, dimension.stride, dimension.stride);
+
+  HostAddress base(arguments.bases[index]);
+  if (MapType::fromCompiler(arguments.types[index]).any(MapType::PointerAndObject) && base)
+    base = HostAddress(*base.pointer<void *>());
+  HostAddress first = base + firstOffset(dimensions, elementSize, isInBytes);
+  if (!isInBytes && base == HostAddress(arguments.bases[index])) {
+    FERRY_TRY_ASSIGN(std::optional<HostAddress> member, startOfMember(arguments, index));
+    first = member.value_or(first);
+  }
+  std::optional<size_t> extent = section.grid.destinationExtent();
+  constexpr size_t kLargestAddressSpace = size_t{1} << 47;
+  if (!extent || *extent > kLargestAddressSpace || HostRange::ofSize(first, *extent).wraps())
+    return refuseStrided(name, "it reaches past the end of memory");
+  section.hull = HostRange::ofSize(first, *extent);
+  return section;
+}
+
+} // namespace ferry

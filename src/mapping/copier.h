@@ -1,0 +1,64 @@
+// Turns "copy these bytes of that entry" into pieces of a plan, going around attached pointers,
+// and tells the activity stream. One thread uses it at a time.
+#pragma once
+
+#include "activity/stream.h"
+#include "mapping/entry.h"
+#include "mapping/transfer_plan.h"
+
+namespace ferry {
+
+/// Reports a transfer to the activity stream around `transfer`, which adds it to `plan`.
+[[gnu::cold]] Error observeTransfer(const Construct &construct, const TransferEvent &event,
+                                    TransferPlan &plan, llvm::function_ref<Error()> transfer);
+
+class Copier {
+public:
+  /// The bytes of one item, in one entry.
+  struct Request {
+    const Construct &construct;
+    const Entry &entry;
+    HostRange bytes;
+    const char *name;
+    bool isEntryNew = false;
+  };
+
+  explicit Copier(TransferPlan &plan) : plan_(plan) {}
+
+  Error upload(const Request &request) {
+    if (!isPlain(request.entry)) [[unlikely]]
+      return copyWithCare(request, MapType::To);
+    return plan_.upload(request.entry.translate(request.bytes.begin), request.bytes,
+                        storageOf(request));
+  }
+
+  Error download(const Request &request) {
+    if (!isPlain(request.entry)) [[unlikely]]
+      return copyWithCare(request, MapType::From);
+    return plan_.download(request.bytes, request.entry.translate(request.bytes.begin),
+                          storageOf(request));
+  }
+
+  /// Makes the pointer at `request.bytes` hold `value`. The rest of a descriptor is copied.
+  Error attach(const Request &request, uint64_t value);
+
+  /// Whether any of the bytes are attached pointers.
+  bool hasShadows(const Entry &entry, HostRange bytes);
+
+private:
+  static bool isPlain(const Entry &entry) {
+    return !entry.mayHaveExtras() && entry.kind != EntryKind::InPlace && !activity::isOn();
+  }
+  static Storage storageOf(const Request &request) {
+    const Entry &entry = request.entry;
+    return {entry.block, entry.block ? nullptr : &entry, request.isEntryNew};
+  }
+
+  Error copyWithCare(const Request &request, MapType::Bit direction);
+  Error copyAroundShadows(const Request &request, MapType::Bit direction);
+
+  TransferPlan &plan_;
+  llvm::SmallVector<ShadowPointer, 0> shadows_;
+};
+
+} // namespace ferry

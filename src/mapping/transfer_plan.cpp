@@ -1,0 +1,136 @@
+#include "mapping/transfer_plan.h"
+
+#include "activity/stream.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <bit>
+
+namespace ferry {
+namespace {
+
+// A driver call costs about as much as copying these many bytes once more.
+constexpr size_t kLargestStagedPiece = size_t{128} << 10;
+constexpr size_t kWidestGap = size_t{64} << 10;
+
+constexpr size_t kLongestRun = size_t{1} << 20;
+constexpr size_t kLeastStaging = size_t{64} << 10;
+constexpr size_t kMostStaging = size_t{4} << 20;
+
+} // namespace
+
+TransferPlan::TransferPlan(Device &device, std::unique_ptr<Queue> queue)
+    : device_(device), queue_(std::move(queue)), isImmediate_(device.properties().isSynchronous) {}
+
+TransferPlan::~TransferPlan() {
+  if (staging_.block)
+    device_.allocator(MemoryKind::Host).release(staging_.block);
+}
+
+Error TransferPlan::submitCollected() {
+  Error error = submitPieces(uploads_, Direction::Upload);
+  if (!error)
+    error = submitPieces(downloads_, Direction::Download);
+  uploads_.clear();
+  downloads_.clear();
+  return error;
+}
+
+Error TransferPlan::finishCollected() {
+  Error submitted = submitCollected();
+  return firstFailure(std::move(submitted), drain());
+}
+
+void TransferPlan::cancel() {
+  uploads_.clear();
+  downloads_.clear();
+  arrivals_.clear();
+  llvm::consumeError(drain());
+}
+
+Error TransferPlan::submitPieces(llvm::MutableArrayRef<Piece> pieces, Direction direction) {
+  llvm::sort(pieces, [](const Piece &a, const Piece &b) {
+    return a.device != b.device ? a.device < b.device : a.size > b.size;
+  });
+  // If each transfer is completed by itself, storage is fresh only for the first.
+  bool trustsFresh = !activity::isOn() || !activity::needsCompletion();
+  DeviceAddress directEnd;
+  while (!pieces.empty()) {
+    const Piece &first = pieces.front();
+    if (first.size > kLargestStagedPiece) {
+      isBusy_ = true;
+      FERRY_TRY(direction == Direction::Upload
+                    ? queue_->upload(first.device, first.host, first.size, HostMemory::Settled)
+                    : queue_->download(first.host, first.device, first.size, HostMemory::Settled));
+      directEnd = std::max(directEnd, first.end());
+      pieces = pieces.drop_front();
+      continue;
+    }
+    // Reading a gap harms nothing. Writing one would, if it holds data or was just uploaded.
+    bool crossesGaps = direction == Direction::Download ||
+                       (trustsFresh && first.storage.isFresh && first.device >= directEnd);
+    DeviceRange span{first.device, first.end()};
+    size_t count = 1;
+    for (; count < pieces.size(); ++count) {
+      const Piece &next = pieces[count];
+      if (next.size > kLargestStagedPiece || next.storage != first.storage ||
+          next.device > span.end + (crossesGaps ? kWidestGap : 0) ||
+          (next.device >= span.end && span.size() > kLongestRun))
+        break;
+      span.end = std::max(span.end, next.end());
+    }
+    FERRY_TRY(submitStaged(pieces.take_front(count), span, direction));
+    pieces = pieces.drop_front(count);
+  }
+  return Error::success();
+}
+
+Error TransferPlan::submitStaged(llvm::ArrayRef<Piece> run, DeviceRange span, Direction direction) {
+  FERRY_TRY_ASSIGN(HostAddress staged, reserveStaging(span.size()));
+  isBusy_ = true;
+  if (direction == Direction::Download) {
+    FERRY_TRY(queue_->download(staged, span.begin, span.size(), HostMemory::Staging));
+    for (const Piece &piece : run)
+      arrivals_.push_back({piece.host, staged + (piece.device - span.begin), piece.size});
+    return Error::success();
+  }
+  for (const Piece &piece : run) {
+    void *to = (staged + (piece.device - span.begin)).pointer();
+    if (piece.size == kPointer)
+      std::memcpy(to, &piece.host, sizeof(uint64_t));
+    else
+      std::memcpy(to, piece.host.pointer(), piece.size);
+  }
+  return queue_->upload(span.begin, staged, span.size(), HostMemory::Staging);
+}
+
+Expected<HostAddress> TransferPlan::reserveStaging(size_t size) {
+  size = llvm::alignTo(size, kCacheLineSize);
+  if (size > stagingSize_ - stagingUsed_) [[unlikely]] {
+    // Grow so that the same construct fits next time, without the wait.
+    size_t wanted = std::clamp(std::bit_ceil(stagingUsed_ + size), kLeastStaging, kMostStaging);
+    wanted = std::max(wanted, size);
+    FERRY_TRY(drain());
+    if (wanted > stagingSize_) {
+      Allocator &allocator = device_.allocator(MemoryKind::Host);
+      FERRY_TRY_ASSIGN(Allocation larger, allocator.allocate(wanted, kCacheLineSize));
+      if (staging_.block)
+        allocator.release(staging_.block);
+      staging_ = larger;
+      stagingSize_ = wanted;
+    }
+  }
+  return HostAddress(staging_.address.value()) + std::exchange(stagingUsed_, stagingUsed_ + size);
+}
+
+Error TransferPlan::drain() {
+  Error error = std::exchange(isBusy_, false) ? queue_->wait() : Error::success();
+  if (!error)
+    for (const Arrival &arrival : arrivals_)
+      std::memcpy(arrival.host.pointer(), arrival.staged.pointer(), arrival.size);
+  arrivals_.clear();
+  stagingUsed_ = 0;
+  return error;
+}
+
+} // namespace ferry

@@ -1,0 +1,114 @@
+// `target update`: copies that change no count.
+#include "mapping/errors.h"
+#include "mapping/session.h"
+
+namespace ferry {
+
+Error MapSession::update() {
+  FERRY_TRY(bindUpdating());
+  auto copy = [&]() -> Error {
+    for (const Item &item : list_.items) {
+      if (activity::isOn())
+        reportItem(item, MapPhase::Update);
+      if (!item.isBound() || item.range.empty())
+        continue;
+      if (item.type.any(MapType::To))
+        FERRY_TRY(copier_.upload(requestFor(item)));
+      if (item.type.any(MapType::From))
+        FERRY_TRY(copier_.download(requestFor(item)));
+    }
+    return Error::success();
+  };
+  return endUpdate(copy());
+}
+
+Error MapSession::updateStrided(const Item &hull, const Grid &grid) {
+  const Construct &construct = *construct_;
+  if (usesFastPaths_ && !activity::isOn()) {
+    // One entry holds all pieces, and none is an attached pointer: the plugin copies whole rows.
+    begin(construct).items.push_back({.range = hull.range});
+    FERRY_TRY(bindUpdating());
+    const Entry *entry = bindings_.empty() ? nullptr : bindings_.front().entry;
+    if (entry && entry->kind != EntryKind::InPlace && !copier_.hasShadows(*entry, hull.range))
+      return endUpdate(grid.forEachRows([&](size_t offset, size_t, const Rows &rows) {
+        HostAddress host = hull.range.begin + offset;
+        plan_.noteQueued();
+        return hull.type.any(MapType::To)
+                   ? plan_.queue().uploadRows(entry->translate(host), host, rows)
+                   : plan_.queue().downloadRows(host, entry->translate(host), rows);
+      }));
+    FERRY_TRY(endUpdate(Error::success()));
+  }
+
+  constexpr size_t kBatch = 4096; // Bounds the memory, however many pieces there are.
+  begin(construct);
+  FERRY_TRY(grid.forEachRows([&](size_t offset, size_t, const Rows &rows) -> Error {
+    for (size_t row = 0; row < rows.count; ++row) {
+      Item &piece = list_.items.emplace_back(hull);
+      piece.range =
+          HostRange::ofSize(hull.range.begin + offset + row * rows.destinationPitch, rows.bytes);
+      if (list_.items.size() == kBatch) {
+        FERRY_TRY(update());
+        begin(construct);
+      }
+    }
+    return Error::success();
+  }));
+  return update();
+}
+
+Error MapSession::bindUpdating() {
+  LockedIndex index(table_.index_);
+  for (Backoff backoff;; index.restart()) {
+    Outcome outcome = tryBindUpdating(index);
+    if (outcome == Outcome::Bound) [[likely]]
+      break;
+    bindings_.clear();
+    if (outcome == Outcome::Blocked) {
+      waitForBlocker(index, backoff);
+    } else if (outcome == Outcome::Missing) {
+      index.release();
+      return notPresent(*culprit_, MapPhase::Update, table_);
+    }
+  }
+  for (const Binding &binding : bindings_)
+    binding.entry->dataEndCount.fetch_add(1, std::memory_order_relaxed);
+  if (activity::isOn())
+    recordCounts();
+  return Error::success();
+}
+
+MapSession::Outcome MapSession::tryBindUpdating(LockedIndex &index) {
+  for (Item &item : list_.items) {
+    item.binding = Item::kUnmatched;
+    Found found = item.range.end ? index.match(item.range) : nullptr;
+    if (!found)
+      return Outcome::Retry;
+    Entry *entry = *found;
+    if (entry && !entry->isReady())
+      return blockedBy(*entry);
+    if (!entry || (!item.range.empty() && !entry->range.contains(item.range))) {
+      if (item.type.any(MapType::Present) && !table_.sharesHostMemory())
+        return refuse(Outcome::Missing, item);
+      continue;
+    }
+    if (entry->isClaimed(item.range))
+      return blockedBy(*entry);
+    if (!index.tryAdd(LockedIndex::homeOf(*entry)))
+      return Outcome::Retry;
+    item.binding = bind(*entry);
+  }
+  return Outcome::Bound;
+}
+
+Error MapSession::endUpdate(Error copying) {
+  if (copying)
+    plan_.cancel();
+  else
+    copying = plan_.finish();
+  for (const Binding &binding : bindings_)
+    binding.entry->dataEndCount.fetch_sub(1, std::memory_order_release);
+  return copying;
+}
+
+} // namespace ferry

@@ -1,0 +1,49 @@
+// Carries out a construct whose items are decoded.
+#pragma once
+
+#include "runtime/operation.h"
+
+namespace ferry {
+
+/// Tells the activity stream when a construct or routine begins and ends.
+class ObservedConstruct {
+public:
+  explicit ObservedConstruct(const Construct &construct) : construct_(construct) {
+    if (activity::isOn())
+      activity::emit(&Listener::constructBegin, construct_);
+  }
+  ~ObservedConstruct() {
+    if (activity::isOn())
+      activity::emit(&Listener::constructEnd, construct_);
+  }
+  ObservedConstruct(const ObservedConstruct &) = delete;
+  ObservedConstruct &operator=(const ObservedConstruct &) = delete;
+
+private:
+  const Construct &construct_;
+};
+
+/// Queues a launch in the lane's queue, and tells the activity stream.
+[[gnu::cold]] Error observeLaunch(Operation::Lane &lane, const Construct &construct, Kernel &kernel,
+                                  const Launch &launch);
+
+/// Maps the session's items, runs the kernel, and unmaps them. The items write `launch.words`.
+inline Error runRegion(Operation &operation, Operation::Lane &lane, const Construct &construct,
+                       Kernel &kernel, const Launch &launch) {
+  MapSession &session = lane.session;
+  bool isGuarded = session.plan().isImmediate() && construct.arguments.count != 0;
+  {
+    Operation::ForkGuard guard(operation, isGuarded);
+    FERRY_TRY(session.enterRegion());
+  }
+  Error error = activity::isOn() ? observeLaunch(lane, construct, kernel, launch)
+                                 : session.plan().queue().launch(kernel, launch);
+  Operation::ForkGuard guard(operation, isGuarded);
+  if (!error) [[likely]]
+    return session.exitRegion();
+  session.plan().noteQueued();
+  session.abandonRegion();
+  return error;
+}
+
+} // namespace ferry

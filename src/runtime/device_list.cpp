@@ -1,0 +1,93 @@
+#include "runtime/device_list.h"
+
+#include "plugins/common/jit/jit_image.h"
+#include "runtime/libomp.h"
+#include "runtime/plugins.h"
+#include "runtime/process.h"
+#include "support/message.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace ferry {
+namespace {
+
+bool canRun(const Device &device, const Library &library) {
+  if (library.requiresSharedMemory && !device.properties().accessesHostMemory)
+    return false;
+  return llvm::any_of(library.images, [&](const ImageTarget &image) {
+    return !llvm::errorToBool(checkImageOn(device, image));
+  });
+}
+
+} // namespace
+
+int32_t DeviceList::count() {
+  if (discoveredVersion_.load(std::memory_order_acquire) != Registry::version()) [[unlikely]]
+    discover();
+  return count_.load(std::memory_order_acquire);
+}
+
+void DeviceList::discover() {
+  uint64_t version = Registry::version();
+  if (__kmpc_get_target_offload() != OffloadPolicy::Disabled) {
+    Registry &registry = Registry::instance();
+    for (Plugin *plugin : allPlugins()) {
+      bool isWanted = false;
+      registry.forEachLibrary(
+          [&](const Library &library) { isWanted |= library.hasImageOf(plugin->kind()); });
+      if (!isWanted)
+        continue;
+      // Opening the driver uses the dynamic loader, so it is done between two holds of the lock.
+      llvm::ArrayRef<Device *> found = plugin->devices();
+      registry.forEachLibrary([&](const Library &library) {
+        for (Device *device : found)
+          if (canRun(*device, library))
+            number(*device);
+      });
+    }
+  }
+  discoveredVersion_.store(version, std::memory_order_release);
+}
+
+/// Runs under the registry's lock.
+void DeviceList::number(Device &device) {
+  int32_t count = count_.load(std::memory_order_relaxed);
+  bool isKnown = false;
+  forEachKnown([&](OffloadDevice &known) { isKnown |= &known.driver == &device; });
+  if (isKnown || count == kMostDevices)
+    return;
+  FERRY_DEBUG("device {0} is {1} ({2})", count, device.properties().name,
+              device.properties().architecture);
+  devices_[count].store(new OffloadDevice(device, count), std::memory_order_release);
+  count_.store(count + 1, std::memory_order_release);
+}
+
+Expected<OffloadDevice *> DeviceList::peek(int64_t number) {
+  int32_t devices = count();
+  if (number == devices || number == kHostDevice)
+    return nullptr;
+  if (number >= 0 && number < devices)
+    return devices_[number].load(std::memory_order_acquire);
+  return makeError(
+      {ErrorCode::InvalidDevice,
+       format("device number '{0}' out of range, only {1} devices available", number, devices),
+       {format("use a number below {0} for a device, or {0} for the host; check "
+               "OMP_DEFAULT_DEVICE too",
+               devices)}});
+}
+
+Expected<OffloadDevice *> DeviceList::prepare(int64_t number) {
+  FERRY_TRY_ASSIGN(OffloadDevice * device, peek(number));
+  if (device) {
+    FERRY_TRY(Registry::instance().bringUpToDate(*device, count()));
+    watchForExit();
+  }
+  return device;
+}
+
+void DeviceList::forEachKnown(llvm::function_ref<void(OffloadDevice &)> visit) {
+  for (int32_t number = 0; number < count_.load(std::memory_order_acquire); ++number)
+    visit(*devices_[number].load(std::memory_order_acquire));
+}
+
+} // namespace ferry

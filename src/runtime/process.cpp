@@ -1,0 +1,86 @@
+#include "runtime/process.h"
+
+#include "runtime/device_list.h"
+#include "runtime/operation.h"
+
+#include <cxxabi.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+namespace ferry {
+namespace {
+
+constinit std::atomic<bool> hasExitBegun{false};
+constinit thread_local bool isRenewingExitWatch = false;
+/// Stands for a library of its own, so that its one exit handler can be taken off the list.
+constinit char exitWatchOwner = 0;
+
+void beforeFork() FERRY_DYNAMIC_LOCKING {
+  Registry::instance().lockForFork();
+  Operation::stopAll();
+}
+
+void afterFork() FERRY_DYNAMIC_LOCKING {
+  Operation::resumeAll();
+  Registry::instance().unlockAfterFork();
+}
+
+void afterForkInChild() {
+  DeviceList::forEachKnown([](OffloadDevice &device) {
+    if (device.isStarted && !device.driver.properties().isSynchronous) {
+      device.isLostToFork = true;
+      device.version = 0;
+    }
+  });
+  afterFork();
+}
+
+} // namespace
+
+Module moduleOf(const void *address) {
+  struct Search {
+    HostAddress address;
+    Module found;
+  } search{HostAddress(address), {}};
+  auto visit = [](dl_phdr_info *info, size_t, void *data) {
+    auto &[wanted, found] = *static_cast<Search *>(data);
+    Module module{.isProgram = HostAddress(info->dlpi_phdr).value() == getauxval(AT_PHDR)};
+    for (const ElfW(Phdr) &header : llvm::ArrayRef(info->dlpi_phdr, info->dlpi_phnum)) {
+      if (header.p_type != PT_LOAD)
+        continue;
+      auto segment =
+          HostRange::ofSize(HostAddress(info->dlpi_addr + header.p_vaddr), header.p_memsz);
+      module.memory = module.memory.hull(segment);
+      if (segment.contains(wanted))
+        module.segment = segment;
+    }
+    if (module.segment.empty())
+      return 0;
+    found = module;
+    return 1;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.found;
+}
+
+void watchForExit() {
+  if (isExiting())
+    return;
+  // Exit handlers run newest first, so the handler is moved to the end of the list. Taking the old
+  // one off the list runs it.
+  isRenewingExitWatch = true;
+  abi::__cxa_finalize(&exitWatchOwner);
+  isRenewingExitWatch = false;
+  auto handler = [](void *) {
+    if (!isRenewingExitWatch)
+      hasExitBegun = true;
+  };
+  abi::__cxa_atexit(handler, nullptr, &exitWatchOwner);
+}
+
+bool isExiting() { return hasExitBegun; }
+
+void watchForFork() { pthread_atfork(beforeFork, afterFork, afterForkInChild); }
+
+} // namespace ferry

@@ -1,0 +1,27 @@
+// The life of the process as the runtime sees it: which module is which, exit and fork.
+#pragma once
+
+#include "support/address.h"
+
+namespace ferry {
+
+struct Module {
+  HostRange memory;  ///< From its first loaded byte to its last; empty if there is no such module.
+  HostRange segment; ///< The loaded segment that holds the address.
+  bool isProgram = false;
+};
+
+/// The executable or shared object that holds `address`. It calls the dynamic loader.
+Module moduleOf(const void *address);
+
+/// A library is unregistered in the same way at dlclose and at exit. At exit it must stay usable,
+/// because destructors and other threads still offload. This makes isExiting() true before any
+/// library that is registered by now is unregistered by exit().
+void watchForExit();
+bool isExiting();
+
+/// Makes fork() wait until no CPU device is in the middle of a mapping step, so that the child can
+/// go on offloading. Call it once.
+void watchForFork();
+
+} // namespace ferry

@@ -1,0 +1,164 @@
+#include "runtime/registry.h"
+
+#include "activity/stream.h"
+#include "plugins/common/jit/jit_image.h"
+#include "runtime/plugins.h"
+#include "support/immortal.h"
+#include "support/message.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace ferry {
+
+Registry &Registry::instance() { return immortal<Registry>(); }
+
+void Registry::add(Library library) {
+  FERRY_DEBUG("registering library {0}: {1} images, {2} symbols", library.key,
+              library.images.size(), library.symbols.size());
+  for (Plugin *plugin : allPlugins())
+    if (library.hasImageOf(plugin->kind()))
+      plugin->prepare();
+  Locked locked(mutex_);
+  if (llvm::any_of(records_, [&](auto &record) { return record->library.key == library.key; }))
+    return;
+  Record &record = *records_.emplace_back(new Record{std::move(library), {}});
+  regions_.reserve(regions_.size() + record.library.symbols.size());
+  for (const LibrarySymbol &symbol : record.library.symbols)
+    if (symbol.kind == LibrarySymbol::Kind::Kernel)
+      regions_.try_emplace(symbol.address.pointer(), Region{&record, symbol.name});
+  requiresSharedMemory_ |= record.library.requiresSharedMemory;
+  version_.fetch_add(1, std::memory_order_release);
+}
+
+void Registry::remove(const void *key, HostRange module) {
+  std::unique_ptr<Record> record; // Destroyed after the lock is released: that unloads its images.
+  Locked locked(mutex_);
+  auto found = llvm::find_if(records_, [&](auto &each) { return each->library.key == key; });
+  if (found == records_.end())
+    return;
+  FERRY_DEBUG("unregistering library {0}", key);
+  record = std::move(*found);
+  records_.erase(found);
+  version_.fetch_add(1, std::memory_order_release);
+
+  for (const LibrarySymbol &symbol : record->library.symbols)
+    if (auto region = regions_.find(symbol.address.pointer());
+        region != regions_.end() && region->second.record == record.get())
+      regions_.erase(region);
+  for (auto &[number, placement] : record->byDevice) {
+    if (!placement.installed)
+      continue;
+    placement.installed->uninstall();
+    if (activity::isOn())
+      activity::emit(&Listener::imageUnloading, ImageEvent{number, placement.bytes, key});
+  }
+  for (OffloadDevice *device : devicesInUse_)
+    if (!device->isLostToFork)
+      device->table.forgetStrings(module);
+  if (activity::isOn())
+    activity::emit(&Listener::libraryUnloading, module);
+}
+
+Error Registry::bringUpToDate(OffloadDevice &device, int32_t deviceCount) {
+  if (device.isLostToFork)
+    return makeError({ErrorCode::DeviceLost,
+                      format("device {0} cannot be used in a forked child", device.number),
+                      {"its driver was started by the parent; fork before the first offload, or "
+                       "exec in the child"}});
+  FERRY_TRY(device.driver.start());
+  std::shared_ptr<Image> loaded;
+  while (true) {
+    FERRY_TRY_ASSIGN(loaded, advance(device, deviceCount, loaded.get()));
+    if (!loaded)
+      return Error::success();
+    FERRY_TRY(loaded->load());
+  }
+}
+
+Expected<std::shared_ptr<Image>> Registry::advance(OffloadDevice &device, int32_t deviceCount,
+                                                   const Image *loaded) {
+  Locked locked(mutex_);
+  const DeviceProperties &properties = device.driver.properties();
+  if (requiresSharedMemory_ && !properties.accessesHostMemory)
+    return makeError(ErrorCode::Unsupported,
+                     "the program requires unified_shared_memory, which device {0} ({1}) lacks",
+                     device.number, properties.name);
+  if (requiresSharedMemory_ || properties.prefersZeroCopy)
+    device.table.shareHostMemory();
+  if (!device.isStarted.exchange(true)) {
+    devicesInUse_.push_back(&device);
+    if (activity::isOn())
+      activity::emit(&Listener::deviceStarted, device.number, device.driver);
+  }
+
+  for (const std::unique_ptr<Record> &record : records_) {
+    const Library &library = record->library;
+    Placement &placement = record->byDevice[device.number];
+    if (!placement.opened && !placement.hasNoImage)
+      FERRY_TRY(open(library, placement, device, deviceCount));
+    if (placement.hasNoImage || placement.installed)
+      continue;
+    if (placement.opened.get() != loaded)
+      return placement.opened;
+    FERRY_TRY_ASSIGN(placement.installed,
+                     InstalledImage::install(library, placement.opened, device));
+    if (activity::isOn())
+      activity::emit(&Listener::imageLoaded,
+                     ImageEvent{device.number, placement.bytes, library.key});
+  }
+  device.version.store(version(), std::memory_order_release);
+  return nullptr;
+}
+
+Error Registry::open(const Library &library, Placement &placement, OffloadDevice &device,
+                     int32_t deviceCount) {
+  // Machine code is preferred to bitcode, which has to be compiled first.
+  for (bool isBitcode : {false, true})
+    for (const ImageTarget &image : library.images) {
+      if (image.isBitcode != isBitcode || llvm::errorToBool(checkImageOn(device.driver, image)))
+        continue;
+      FERRY_DEBUG("device {0} takes the {1} image of library {2}", device.number,
+                  image.architecture, library.key);
+      FERRY_TRY_ASSIGN(placement.opened,
+                       openImageOn(device.driver, image, {device.number, deviceCount}));
+      placement.bytes = image.bytes;
+      return Error::success();
+    }
+  placement.hasNoImage = true;
+  return Error::success();
+}
+
+Expected<Kernel *> Registry::findKernel(const void *region, const OffloadDevice &device) {
+  Locked locked(mutex_);
+  bool isKey = HostAddress(region).value() < SIZE_MAX / 2; // DenseMap reserves two high values.
+  auto found = isKey ? regions_.find(region) : regions_.end();
+  if (found == regions_.end())
+    return nullptr;
+  Record &record = *found->second.record;
+  Placement &placement = record.byDevice[device.number];
+  if (!placement.installed)
+    return explainMissingImage(record.library, device);
+  return placement.installed->image().findKernel(found->second.name);
+}
+
+Error Registry::explainMissingImage(const Library &library, const OffloadDevice &device) {
+  const DeviceProperties &properties = device.driver.properties();
+  Failure failure{ErrorCode::InvalidImage,
+                  format("the region has no image for device {0} ({1}, {2})", device.number,
+                         properties.name, properties.architecture),
+                  {}};
+  for (const ImageTarget &image : library.images)
+    if (Error mismatch = checkImageOn(device.driver, image))
+      failure.notes.push_back(format("its {0} image does not fit: {1}", image.architecture,
+                                     takeFailure(std::move(mismatch)).message));
+  failure.notes.emplace_back("build its library for this device too, or choose another device");
+  return makeError(std::move(failure));
+}
+
+void Registry::forEachLibrary(llvm::function_ref<void(const Library &)> visit) {
+  Locked locked(mutex_);
+  for (const std::unique_ptr<Record> &record : records_)
+    visit(record->library);
+}
+
+} // namespace ferry

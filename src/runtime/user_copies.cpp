@@ -1,0 +1,122 @@
+#include "runtime/user_copies.h"
+
+#include "runtime/operation.h"
+
+namespace ferry {
+namespace {
+
+int32_t numberOf(const Endpoint &end) { return end.device ? end.device->number : kHostDevice; }
+
+bool isHostMemory(const Endpoint &end) {
+  return !end.device || end.device->driver.properties().isSynchronous;
+}
+
+/// Chooses the queue that can make a copy, and makes it.
+class UserCopy {
+public:
+  UserCopy(const Construct &call, Operation &operation, Endpoint to, Endpoint from)
+      : call_(call), operation_(operation), to_(to), from_(from) {}
+
+  Error run(const Grid &grid) {
+    // A GPU does the work if there is one. A CPU device's memory is host memory to it.
+    OffloadDevice *worker = to_.device;
+    if (!worker || (isHostMemory(to_) && !isHostMemory(from_)))
+      worker = from_.device;
+    if (!worker)
+      return grid.forEachRows([&](size_t to, size_t from, const Rows &rows) {
+        for (size_t row = 0; row < rows.count; ++row)
+          std::memmove(HostAddress(to_.address + to + row * rows.destinationPitch).pointer(),
+                       HostAddress(from_.address + from + row * rows.sourcePitch).pointer(),
+                       rows.bytes);
+        return Error::success();
+      });
+
+    FERRY_TRY_ASSIGN(Operation::Lane * lane, operation_.lane(*worker));
+    plan_ = &lane->session.plan();
+    Error error = grid.forEachRows([&](size_t to, size_t from, const Rows &rows) {
+      auto copy = [&] { return copyRows(*worker, to_.address + to, from_.address + from, rows); };
+      if (!activity::isOn())
+        return copy();
+      TransferEvent event{
+          TransferEvent::Purpose::Data, numberOf(to_),          to_.address + to, numberOf(from_),
+          from_.address + from,         rows.bytes * rows.count};
+      event.rows = rows;
+      return observeTransfer(call_, event, *plan_, copy);
+    });
+    return firstFailure(std::move(error), plan_->finish());
+  }
+
+private:
+  Error copyRows(OffloadDevice &worker, uintptr_t to, uintptr_t from, const Rows &rows) {
+    Queue &queue = plan_->queue();
+    plan_->noteQueued();
+    bool isOne = rows.count == 1;
+    if (&worker != to_.device)
+      return isOne ? queue.download(HostAddress(to), DeviceAddress(from), rows.bytes,
+                                    HostMemory::Settled)
+                   : queue.downloadRows(HostAddress(to), DeviceAddress(from), rows);
+    if (from_.device && from_.device->driver.properties().kind == worker.driver.properties().kind) {
+      Device &source = from_.device->driver;
+      return isOne ? queue.copy(DeviceAddress(to), source, DeviceAddress(from), rows.bytes)
+                   : queue.copyRows(DeviceAddress(to), source, DeviceAddress(from), rows);
+    }
+    if (isHostMemory(from_))
+      return isOne ? queue.upload(DeviceAddress(to), HostAddress(from), rows.bytes,
+                                  HostMemory::Settled)
+                   : queue.uploadRows(DeviceAddress(to), HostAddress(from), rows);
+    for (size_t row = 0; row < rows.count; ++row)
+      FERRY_TRY(relay(DeviceAddress(to + row * rows.destinationPitch),
+                      DeviceAddress(from + row * rows.sourcePitch), rows.bytes));
+    return Error::success();
+  }
+
+  /// Between the GPUs of two vendors, through a bounded host buffer.
+  Error relay(DeviceAddress to, DeviceAddress from, size_t size) {
+    constexpr size_t kMostRelayed = size_t{16} << 20;
+    FERRY_TRY_ASSIGN(Operation::Lane * source, operation_.lane(*from_.device));
+    TransferPlan &sourcePlan = source->session.plan();
+    std::vector<std::byte> buffer(std::min(size, kMostRelayed));
+    for (size_t done = 0; done < size; done += buffer.size()) {
+      auto part =
+          HostRange::ofSize(HostAddress(buffer.data()), std::min(buffer.size(), size - done));
+      FERRY_TRY(sourcePlan.download(part, from + done, {}));
+      FERRY_TRY(sourcePlan.finish());
+      FERRY_TRY(plan_->upload(to + done, part, {}));
+      FERRY_TRY(plan_->finish());
+    }
+    return Error::success();
+  }
+
+  const Construct &call_;
+  Operation &operation_;
+  Endpoint to_;
+  Endpoint from_;
+  TransferPlan *plan_ = nullptr;
+};
+
+} // namespace
+
+Error copyForUser(const Construct &call, Endpoint to, Endpoint from, const Grid &grid) {
+  Operation::Scope operation;
+  return UserCopy(call, *operation, to, from).run(grid);
+}
+
+Error fillForUser(const Construct &call, Endpoint to, std::byte value, size_t size) {
+  if (!to.device) {
+    std::memset(HostAddress(to.address).pointer(), static_cast<int>(value), size);
+    return Error::success();
+  }
+  Operation::Scope operation;
+  FERRY_TRY_ASSIGN(Operation::Lane * lane, operation->lane(*to.device));
+  TransferPlan &plan = lane->session.plan();
+  auto fill = [&] {
+    plan.noteQueued();
+    return plan.queue().fill(DeviceRange::ofSize(DeviceAddress(to.address), size), value);
+  };
+  TransferEvent event{
+      TransferEvent::Purpose::Fill, to.device->number, to.address, kHostDevice, 0, size};
+  Error error = activity::isOn() ? observeTransfer(call, event, plan, fill) : fill();
+  return firstFailure(std::move(error), plan.finish());
+}
+
+} // namespace ferry

@@ -1,0 +1,130 @@
+#include "runtime/user_memory.h"
+
+#include "mapping/errors.h"
+#include "runtime/device_list.h"
+#include "runtime/operation.h"
+#include "support/immortal.h"
+#include "support/message.h"
+
+#include <chrono>
+
+namespace ferry {
+namespace {
+
+struct HostAllocations : UserAllocations {};
+
+UserAllocations &allocationsOf(OffloadDevice *device) {
+  return device ? device->driver.userAllocations() : immortal<HostAllocations>();
+}
+
+std::string nameOf(const OffloadDevice *device) {
+  return device ? format("device {0}", device->number) : "the host";
+}
+
+StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation &allocation) {
+  return {.use = StorageEvent::Use::User,
+          .device = device ? device->number : kHostDevice,
+          .storage = allocation.range,
+          .kind = allocation.kind};
+}
+
+Expected<Allocation> allocateBlock(OffloadDevice *device, MemoryKind kind, size_t size) {
+  if (!device)
+    return Allocation{DeviceAddress(size <= PTRDIFF_MAX ? std::malloc(size) : nullptr), {}};
+  // As much as GPU drivers give, for anything large enough to need it.
+  constexpr size_t kMostAlignment = 256;
+  size_t alignment = std::clamp(std::bit_floor(size), Allocator::kMinAlignment, kMostAlignment);
+  Expected<Allocation> allocation = device->driver.allocator(kind).allocate(size, alignment);
+  if (allocation) [[likely]]
+    return allocation;
+  Failure failure = takeFailure(allocation.takeError());
+  if (failure.code != ErrorCode::OutOfMemory)
+    return makeError(std::move(failure));
+  FERRY_DEBUG("{0} has no {1} bytes left: {2}", nameOf(device), size, failure.message);
+  return Allocation();
+}
+
+bool release(const Construct &call, OffloadDevice *device, DeviceAddress address) {
+  std::optional<UserAllocation> allocation = allocationsOf(device).remove(address);
+  if (!allocation)
+    return false;
+  if (activity::isOn())
+    activity::emit(&Listener::storageReleasing, call, userStorageEvent(device, *allocation));
+  if (device)
+    device->driver.allocator(allocation->kind).release(allocation->block);
+  else
+    std::free(address.pointer());
+  return true;
+}
+
+/// Says what a pointer is, given that it does not start an allocation of `named`.
+std::string explainBadPointer(const OffloadDevice *named, DeviceAddress address) {
+  std::string explanation;
+  auto search = [&](OffloadDevice *device) {
+    for (const UserAllocation &allocation : allocationsOf(device).list()) {
+      if (allocation.range.begin == address && device != named)
+        explanation = format("it was allocated on {0}; free it there", nameOf(device));
+      else if (allocation.range.contains(address))
+        explanation =
+            format("it points {0} bytes into the allocation at {1} on {2}",
+                   address - allocation.range.begin, hex(allocation.range.begin), nameOf(device));
+    }
+    if (!device || device->isLostToFork)
+      return;
+    for (const MappingInfo &mapping : device->table.snapshot())
+      if (explanation.empty() && mapping.hasOwnStorage() &&
+          DeviceRange::ofSize(mapping.device, mapping.range.size()).contains(address))
+        explanation =
+            "it is the device copy of " + describeMapping(mapping) + "; unmap that instead";
+  };
+  search(nullptr);
+  DeviceList::forEachKnown([&](OffloadDevice &device) { search(&device); });
+  if (explanation.empty())
+    return "either it was freed already (a double free), or omp_target_alloc did not return it";
+  return explanation;
+}
+
+} // namespace
+
+Expected<void *> allocateForUser(const Construct &call, OffloadDevice *device, MemoryKind kind,
+                                 size_t size) {
+  using Clock = std::chrono::steady_clock;
+  if (size == 0)
+    return nullptr;
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, !device || device->driver.properties().isSynchronous);
+  Clock::time_point start = activity::isOn() ? Clock::now() : Clock::time_point();
+  FERRY_TRY_ASSIGN(Allocation block, allocateBlock(device, kind, size));
+  if (!block.address)
+    return nullptr;
+  UserAllocation allocation{DeviceRange::ofSize(block.address, size), block.block, kind};
+  allocationsOf(device).add(allocation);
+  if (activity::isOn()) {
+    StorageEvent event = userStorageEvent(device, allocation);
+    event.nanoseconds = std::chrono::nanoseconds(Clock::now() - start).count();
+    activity::emit(&Listener::storageAcquired, call, event);
+  }
+  return block.address.pointer();
+}
+
+Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind, void *pointer) {
+  if (!pointer)
+    return Error::success();
+  DeviceAddress address(pointer);
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, !device || device->driver.properties().isSynchronous);
+  bool isFreed = release(call, device, address);
+  if (!isFreed && kind != MemoryKind::Device) {
+    isFreed = release(call, nullptr, address);
+    DeviceList::forEachKnown(
+        [&](OffloadDevice &other) { isFreed = isFreed || release(call, &other, address); });
+  }
+  if (isFreed) [[likely]]
+    return Error::success();
+  return makeError(
+      {ErrorCode::NotFound,
+       format("cannot free {0}: it is not a live allocation of {1}", hex(address), nameOf(device)),
+       {explainBadPointer(device, address), "nothing was freed"}});
+}
+
+} // namespace ferry

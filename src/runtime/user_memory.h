@@ -1,0 +1,16 @@
+// Memory that the program allocates and frees itself. A null device is the host.
+#pragma once
+
+#include "runtime/offload_device.h"
+
+namespace ferry {
+
+/// Null if there is not that much memory.
+Expected<void *> allocateForUser(const Construct &call, OffloadDevice *device, MemoryKind kind,
+                                 size_t size);
+
+/// A pointer that is not a live allocation of that device is refused, and nothing changes. Only
+/// host and shared memory may name the wrong device, as libomp's allocators do that.
+Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind, void *pointer);
+
+} // namespace ferry
