@@ -80,7 +80,8 @@ NativeHandles Device::nativeHandles() {
 
 Expected<DeviceAddress> Device::allocateRaw(MemoryKind kind, size_t size) {
   FERRY_TRY(checkUsable());
-  return allocateFromPool(kind == MemoryKind::Device ? agent_.devicePool : agent_.hostPool, size);
+  return allocateFromPool(kind == MemoryKind::Device ? agent_.devicePool : agent_.hostPool,
+                          agent_.gpu, size);
 }
 
 Error Device::freeRaw(MemoryKind /*kind*/, DeviceRange block) {

@@ -36,7 +36,7 @@ private:
     explicit ArgumentMemory(Device &device) : device_(device) {}
 
     Expected<DeviceAddress> allocateRaw(MemoryKind /*kind*/, size_t size) override {
-      return allocateFromPool(device_.agent().argumentPool, size);
+      return allocateFromPool(device_.agent().argumentPool, device_.agent().gpu, size);
     }
     Error freeRaw(MemoryKind kind, DeviceRange block) override {
       return device_.freeRaw(kind, block);

@@ -54,15 +54,18 @@ public:
 
 } // namespace
 
-Expected<DeviceAddress> allocateFromPool(const Pool &pool, size_t size) {
+Expected<DeviceAddress> allocateFromPool(const Pool &pool, hsa_agent_t gpu, size_t size) {
   void *memory = nullptr;
   hsa_status_t status = driver.hsa_amd_memory_pool_allocate(pool.handle, size, 0, &memory);
   // A request for more than the pool could ever hold is "invalid" to the runtime.
   if (status == HSA_STATUS_ERROR_INVALID_ALLOCATION)
     status = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   FERRY_TRY(check(status, "hsa_amd_memory_pool_allocate"));
-  if (Error refused = FERRY_HSA_CALL(hsa_amd_agents_allow_access, pool.users.size(),
-                                     pool.users.data(), nullptr, memory))
+  if (pool.users.size() > 1 &&
+      driver.hsa_amd_agents_allow_access(pool.users.size(), pool.users.data(), nullptr, memory) ==
+          HSA_STATUS_SUCCESS)
+    return DeviceAddress(memory);
+  if (Error refused = FERRY_HSA_CALL(hsa_amd_agents_allow_access, 1, &gpu, nullptr, memory))
     return firstFailure(std::move(refused), freeToPool(DeviceAddress(memory)));
   return DeviceAddress(memory);
 }

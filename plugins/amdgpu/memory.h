@@ -5,8 +5,8 @@
 
 namespace ferry::amdgpu {
 
-/// Whole pages, which every user of the pool can reach.
-Expected<DeviceAddress> allocateFromPool(const Pool &pool, size_t size);
+/// Whole pages that `gpu` can reach; so can the pool's other users, unless the system refuses.
+Expected<DeviceAddress> allocateFromPool(const Pool &pool, hsa_agent_t gpu, size_t size);
 Error freeToPool(DeviceAddress address);
 
 /// Whether `address` is in memory that the runtime has mapped for `gpu`.

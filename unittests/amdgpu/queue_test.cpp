@@ -119,7 +119,7 @@ TEST_F(Hsa, TheProgramsOwnPacketsAreOrderedWithOurs) {
 
 TEST_F(Hsa, MemoryThatOneGpuCannotReachIsCopiedThroughTheHost) {
   Pool unshared{gpu(1).agent().devicePool.handle, {gpu(1).agent().gpu}};
-  DeviceAddress hidden = cantFail(allocateFromPool(unshared, sizeof(int)));
+  DeviceAddress hidden = cantFail(allocateFromPool(unshared, unshared.users[0], sizeof(int)));
   DeviceAddress here = allocate(0, MemoryKind::Device, sizeof(int));
   auto other = cantFail(gpu(1).createQueue());
   int *value = staging(1);
