@@ -27,6 +27,8 @@ Expected<DeviceAddress> CudaDevice::allocateRaw(MemoryKind kind, size_t size) {
 }
 
 Error CudaDevice::checkRelease(const char *function, Result result) {
+  if (result == kDeinitialized)
+    return Error::success();
   Error error = check(function, result);
   if (!isLost())
     return error;

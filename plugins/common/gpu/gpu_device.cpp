@@ -4,12 +4,25 @@
 #include "plugins/common/gpu/gpu_queue.h"
 #include "support/message.h"
 
+#include <chrono>
 #include <pthread.h>
+#include <thread>
 
 namespace ferry {
 namespace {
 
 std::atomic<GpuDevice *> newestEnlisted{nullptr};
+std::atomic<pthread_t> exitingThread{};
+
+/// A thread that still offloads while another runs exit() is about to be ended. Reporting that the
+/// driver has gone would abort a program that is exiting normally. The pause is bounded, because
+/// the exiting thread may be waiting for this one.
+void letExitFinish() {
+  constexpr std::chrono::seconds kLongestExit(10);
+  pthread_t exiting = exitingThread.load();
+  if (exiting != pthread_t() && pthread_equal(exiting, pthread_self()) == 0)
+    std::this_thread::sleep_for(kLongestExit);
+}
 
 } // namespace
 
@@ -76,6 +89,7 @@ Error GpuDevice::lossError() const {
                       {"the parent had started the driver; fork before the first target construct "
                        "or device routine, or call exec"}});
   case Loss::Exit:
+    letExitFinish();
     return makeError({ErrorCode::DeviceLost,
                       format("{0} is gone: its driver has shut down for exit", describe()),
                       {"use the device from main, a static object's destructor or an atexit "
@@ -101,6 +115,7 @@ void GpuDevice::enlist(llvm::ArrayRef<Device *> devices) {
 }
 
 void GpuDevice::finishAtExit(DeviceKind kind) {
+  exitingThread.store(pthread_self());
   for (GpuDevice *device = newestEnlisted.load(); device; device = device->nextEnlisted_)
     if (device->properties().kind == kind && !device->isLost())
       device->runRemainingDestructors();

@@ -55,6 +55,7 @@ void shutDown() {
     return;
   std::lock_guard lock(driverMutex());
   driver().phase = Phase::ShutDown;
+  driver().sticky = CUDA_ERROR_DEINITIALIZED; // A wait in progress must not report success.
   abandonWork([](const Work &work) { return work.state == Work::Queued; });
 }
 
