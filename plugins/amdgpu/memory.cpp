@@ -2,6 +2,8 @@
 
 #include "support/immortal.h"
 
+#include <array>
+
 namespace ferry::amdgpu {
 namespace {
 
@@ -10,20 +12,24 @@ struct PointerFacts {
   bool isMapped = false;
 };
 
-/// Where the runtime lists the agents that can reach a pointer. Kept, so that asking is free of
-/// malloc; it has no destructor, as calls arrive while a thread ends.
-void *agentListStorage(size_t size) {
-  constexpr size_t kMostAgents = 256;
-  static thread_local hsa_agent_t agents[kMostAgents];
-  return size <= sizeof(agents) ? agents : nullptr;
-}
+/// Where the runtime lists the agents that can reach a pointer: on the asker's stack, so that
+/// asking is free of malloc. The list itself cannot be thread-local, because a library that arrives
+/// through dlopen gets only a few hundred bytes of static thread storage.
+using AgentList = std::array<hsa_agent_t, 256>;
+constinit thread_local AgentList *agentList = nullptr;
+
+void *agentListStorage(size_t size) { return size <= sizeof(AgentList) ? agentList : nullptr; }
 
 Expected<PointerFacts> askAbout(void *pointer, hsa_agent_t gpu) {
   PointerFacts facts;
   uint32_t count = 0;
   hsa_agent_t *agents = nullptr;
-  FERRY_TRY(FERRY_HSA_CALL(hsa_amd_pointer_info, pointer, &facts.info, agentListStorage, &count,
-                           &agents));
+  AgentList storage;
+  agentList = &storage;
+  Error asked =
+      FERRY_HSA_CALL(hsa_amd_pointer_info, pointer, &facts.info, agentListStorage, &count, &agents);
+  agentList = nullptr;
+  FERRY_TRY(std::move(asked));
   if (facts.info.type != HSA_EXT_POINTER_TYPE_UNKNOWN)
     facts.isMapped = std::any_of(agents, agents + count,
                                  [&](hsa_agent_t agent) { return agent.handle == gpu.handle; });
