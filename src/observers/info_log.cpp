@@ -44,7 +44,7 @@ std::string titleOf(const Construct &construct) {
   }
 }
 
-const char *clauseOf(MapType type) {
+const char *clauseOf(MapType type, int64_t size) {
   if (type.any(MapType::Attach))
     return type.any(MapType::Always) ? "attach:always" : "attach";
   if (type.any(MapType::To | MapType::From))
@@ -53,7 +53,7 @@ const char *clauseOf(MapType type) {
     return "private";
   if (type.any(MapType::Literal))
     return "firstprivate";
-  return type.any(MapType::ReturnAddress) ? "use_address" : "alloc";
+  return size == 0 ? "use_address" : "alloc";
 }
 
 const char *countChangeOf(const ItemEvent &event) {
@@ -124,7 +124,7 @@ void InfoLog::constructBegin(const Construct &construct) {
                SourceLocation::ofConstruct(construct.location).place(), arguments.count);
   for (uint32_t index = 0; index < arguments.count; ++index) {
     MapType type = MapType::fromCompiler(arguments.types[index]);
-    lines += infoLine(construct.device, "{0}({1})[{2}] {3}", clauseOf(type),
+    lines += infoLine(construct.device, "{0}({1})[{2}] {3}", clauseOf(type, arguments.sizes[index]),
                       variableName(arguments.name(index)), arguments.sizes[index],
                       type.any(MapType::Implicit) ? "(implicit)" : "");
   }
@@ -148,7 +148,8 @@ void InfoLog::itemResolved(const Construct &construct, const ItemEvent &event) {
       printMessage(infoLine(device, "Return HstPtrBegin {0} Size={1} for unified shared memory",
                             hex(event.range.begin), event.range.size()));
   } else if (event.action == ItemAction::Absent) {
-    if (wants(kInfoUnmapped) && event.phase == MapPhase::Enter && event.range.begin)
+    if (wants(kInfoUnmapped) && event.phase == MapPhase::Enter && event.range.begin &&
+        !event.type.any(MapType::Implicit))
       printMessage(infoLine(device, "variable {0} does not have a valid device counterpart",
                             variableName(event.name)));
   } else if (event.action == ItemAction::Created) {

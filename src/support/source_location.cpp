@@ -40,6 +40,11 @@ SourceLocation SourceLocation::ofConstruct(const char *text) {
 SourceLocation SourceLocation::ofVariable(const char *text) {
   SourceLocation location;
   llvm::StringRef names;
+  // A declare target variable is known only by its symbol.
+  if (llvm::StringRef symbol = text; !symbol.empty() && !symbol.contains(';')) {
+    location.name = symbol;
+    return location;
+  }
   if (!splitLocation(text, names, location))
     return {};
   std::tie(location.name, location.file) = names.split(';');

@@ -17,7 +17,8 @@ struct SourceLocation {
 
   /// From ";file;function;line;column;;". Null or malformed text gives an unknown location.
   static SourceLocation ofConstruct(const char *text);
-  /// From clang's ";expression;file;line;column;;", or flang's, which has the file first.
+  /// From clang's ";expression;file;line;column;;", flang's, which has the file first, or a
+  /// bare symbol.
   static SourceLocation ofVariable(const char *text);
 
   bool isKnown() const { return line != 0; }

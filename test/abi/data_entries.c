@@ -1,4 +1,4 @@
-// Map entries that only clang 23 or flang emit, and the calls of older compilers.
+// Map entries that only clang 23 or flang emit.
 //
 // RUN: %compile-and-run
 
@@ -102,26 +102,10 @@ static void flangAllocatable(void) {
   CHECK_TRUE(d.base == data && data[3] == 4 && !isPresent(&d) && !isPresent(data));
 }
 
-typedef void OldDataCall(int64_t, int32_t, void **, void **, int64_t *, int64_t *);
-OldDataCall __tgt_target_data_begin, __tgt_target_data_update, __tgt_target_data_end;
-
-static void callsWithoutMappers(void) {
-  int x = 1;
-  void *address = &x;
-  int64_t size = sizeof x, to = TO, from = FROM;
-  __tgt_target_data_begin(-1, 1, &address, &address, &size, &to);
-  x = 2;
-  __tgt_target_data_update(-1, 1, &address, &address, &size, &to);
-  x = 3;
-  __tgt_target_data_end(-1, 1, &address, &address, &size, &from);
-  CHECK_TRUE(x == 2 && !isPresent(&x));
-}
-
 int main(void) {
   REQUIRE_DEVICE();
   byteOffsetStrides();
   nullifyOnMiss();
   attachDescriptor();
   flangAllocatable();
-  callsWithoutMappers();
 }

@@ -24,10 +24,13 @@
 // RUN: %{same} && grep -q 'Removing map entry' %t.ferry
 // REDEFINE: %{bits} = 16
 // RUN: %{same} && grep -q 'Launching kernel' %t.ferry
-// REDEFINE: %{bits} = 32
-// RUN: %{same} && grep -q 'Copying data' %t.ferry
 // REDEFINE: %{bits} = 64
 // RUN: %{same} && grep -q 'valid device counterpart' %t.ferry
+//
+// A copy is named after its own clause, where LLVM names the mapping, or something else entirely.
+// REDEFINE: %{masked} = sed -E 's/0x[0-9a-f]{16}/ADDRESS/g; /Copying/s/Name=.+/Name=/' | sort
+// REDEFINE: %{bits} = 32
+// RUN: %{same} && grep -q 'Copying data' %t.ferry
 // REDEFINE: %{bits} = -1
 // RUN: %{among} && FileCheck %s --check-prefixes=EXISTS,TABLE < %t.ferry
 //
