@@ -9,6 +9,8 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
+# GCC 12 sees overlaps in every std::string concatenation (its bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(FERRY_WERROR)
   add_compile_options(-Werror)
 endif()
