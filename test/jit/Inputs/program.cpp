@@ -1,0 +1,29 @@
+// Uses what an image has to be linked and set up for. Any argument picks the last CPU device.
+#include "check.h"
+
+#include <math.h>
+#include <signal.h>
+
+#pragma omp begin declare target
+volatile int scale = 3; // So that the constructor runs on the device.
+struct Seeded {
+  Seeded() : value(scale * 2) {}
+  int value;
+} seeded;
+#pragma omp end declare target
+
+int main(int argc, char **) {
+  if (getenv("IGNORE_CHILDREN"))
+    signal(SIGCHLD, SIG_IGN);
+  if (argc > 1)
+    omp_set_default_device(omp_get_num_devices() - 1);
+  else
+    REQUIRE_DEVICE();
+  scale = 4;
+#pragma omp target update to(scale)
+  int sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+  for (int i = 0; i < 100; ++i)
+    sum += i * scale + seeded.value + (int)exp2((double)(i % 2));
+  CHECK_EQ(sum, 4950 * 4 + 600 + 150);
+}
