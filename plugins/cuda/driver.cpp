@@ -68,6 +68,7 @@ bool isSticky(Result result) {
   case kMpsClientTerminated:
   case kExternalDevice:
   // After these the context, or the data in it, cannot be used either.
+  case kContextDestroyed:
   case kAssertFailed:
   case kUncorrectableEcc:
   case kUncorrectableNvlink:

@@ -5,6 +5,9 @@
 namespace ferry::cuda {
 namespace {
 
+constexpr llvm::StringLiteral kInitKernel = "nvptx$device$init";
+constexpr llvm::StringLiteral kFiniKernel = "nvptx$device$fini";
+
 /// NVIDIA's linker builds no constructor arrays. The compiler leaves each function's address in a
 /// global `<prefix>object_<function>_<hash>_<priority>`, and these are their names in array order.
 std::vector<llvm::StringRef> functionCells(const ElfFile &elf, const std::string &prefix) {
@@ -39,15 +42,18 @@ Error checkFatBinarySize(llvm::StringRef bytes) {
 Error CudaImage::loadModule() {
   if (!bytes().starts_with("\177ELF"))
     return compileModule();
-  if (!bytes().contains("vprintf"))
+  if (!bytes().contains("vprintf") && !bytes().contains("__assertfail"))
     printing_ = CudaKernel::Printing::Never;
   Error error =
       FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, bytes().data(), 0U, nullptr, nullptr);
-  if (!error || device_.isLost())
+  if (!error)
     return error;
-  return withNote(std::move(error),
-                  format("the driver supports CUDA {0}, and refuses images from a newer toolkit",
-                         device_.properties().driverVersion));
+  Failure failure = takeFailure(std::move(error));
+  if (failure.code == ErrorCode::InvalidImage)
+    failure.notes.push_back(
+        format("the driver is for CUDA {0}; an image from a later major version needs a newer one",
+               device_.properties().driverVersion));
+  return makeError(std::move(failure));
 }
 
 Error CudaImage::compileModule() {
@@ -83,9 +89,11 @@ Expected<std::unique_ptr<GpuKernel>> CudaImage::findModuleKernel(llvm::StringRef
   return CudaKernel::find(device_, module_, name.str(), printing_);
 }
 
+bool CudaImage::mayHaveDestructors() const { return elf().findSymbol(kFiniKernel).has_value(); }
+
 Expected<llvm::StringRef> CudaImage::prepareLifetimeKernel(GpuQueue &queue, Lifetime step) {
   bool constructs = step == Lifetime::Construct;
-  llvm::StringRef kernel = constructs ? "nvptx$device$init" : "nvptx$device$fini";
+  llvm::StringRef kernel = constructs ? kInitKernel : kFiniKernel;
   std::string prefix = constructs ? "__init_array_" : "__fini_array_";
   if (!elf().findSymbol(kernel))
     return llvm::StringRef();

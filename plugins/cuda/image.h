@@ -19,6 +19,7 @@ private:
   Expected<DeviceRange> findModuleGlobal(llvm::StringRef name) override;
   Expected<std::unique_ptr<GpuKernel>> findModuleKernel(llvm::StringRef name) override;
   Expected<llvm::StringRef> prepareLifetimeKernel(GpuQueue &queue, Lifetime step) override;
+  bool mayHaveDestructors() const override;
 
   Error compileModule();
   Error buildFunctionArray(GpuQueue &queue, const std::string &prefix,

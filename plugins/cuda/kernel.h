@@ -8,7 +8,8 @@ namespace ferry::cuda {
 
 class CudaKernel final : public GpuKernel {
 public:
-  /// Whether code may call the driver's printf, whose output appears only at a synchronisation.
+  /// Whether code may call the driver's printf or assert, whose output appears only at a
+  /// synchronisation.
   enum class Printing : uint8_t { Never, Maybe };
 
   static Expected<std::unique_ptr<CudaKernel>> find(CudaDevice &device, Module module,

@@ -7,6 +7,9 @@
 // RUN: env FAKE_DRIVER_DEVICES=2 FAKE_DRIVER_CONTEXT=strict %run %t
 // RUN: env FAKE_DRIVER_DEVICES=2 FAKE_DRIVER_MODE=threads FAKE_DRIVER_TRACE=1 \
 // RUN:   LIBOMPTARGET_STACK_SIZE=4K LIBOMPTARGET_HEAP_SIZE=1M %run %t 2>&1 | FileCheck %s
+//
+// The second registration is refused, so Ferry's is made for reading only.
+// RUN: env FAKE_DRIVER_DEVICES=2 FAKE_DRIVER_FAIL=cuMemHostRegister_v2:2=1 %run %t
 
 // CHECK: limit 0 is 4096
 // CHECK: limit 2 is 1048576

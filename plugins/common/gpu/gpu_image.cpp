@@ -187,7 +187,7 @@ void GpuImage::runDestructors() {
   if (device_.isLost() || state_ != State::Loaded)
     return;
   Locked locked(mutex_);
-  if (state_.exchange(State::Destructed) != State::Loaded)
+  if (state_.exchange(State::Destructed) != State::Loaded || !mayHaveDestructors())
     return;
   Error error =
       withQueue([&](GpuQueue &queue) { return runLifetimeKernel(queue, Lifetime::Destroy); });

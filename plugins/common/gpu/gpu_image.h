@@ -54,6 +54,8 @@ protected:
   /// Returns the name of the kernel that runs the constructors or destructors, having queued
   /// whatever it needs; or an empty name if there are none.
   virtual Expected<llvm::StringRef> prepareLifetimeKernel(GpuQueue &queue, Lifetime step) = 0;
+  /// False spares the exit a queue, and so any call into the driver.
+  virtual bool mayHaveDestructors() const { return true; }
   /// The warp size that the image was compiled for.
   virtual uint32_t warpSize() const { return device_.properties().warpSize; }
 

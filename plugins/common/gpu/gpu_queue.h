@@ -100,6 +100,8 @@ private:
   Error submit(Direction direction, HostSide host, DeviceAddress device, size_t size);
   Error copyHostMemory(Direction direction, HostRange host, DeviceAddress device,
                        HostMemory memory);
+  Error copyPinned(Direction direction, HostRange host, DeviceAddress device,
+                   const PinnedRange &pinned);
   Error copyUnlisted(Direction direction, HostRange host, DeviceAddress device, HostMemory memory);
   Error copyPageable(Direction direction, HostRange host, DeviceAddress device);
   Expected<Allocation> borrowStaging(size_t size);

@@ -18,10 +18,6 @@ bool forgive(Error &error, ErrorCode code) {
   return false;
 }
 
-HostSide sideWithin(const PinnedRange &pinned, HostAddress address) {
-  return {address, pinned.device + (address - pinned.host.begin)};
-}
-
 } // namespace
 
 Error GpuQueue::upload(DeviceAddress to, HostAddress from, size_t size, HostMemory memory) {
@@ -53,7 +49,7 @@ Error GpuQueue::copyHostMemory(Direction direction, HostRange host, DeviceAddres
     HostRange piece = host;
     if (pinned && pinned->host.contains(host.begin)) {
       piece = host.intersect(pinned->host);
-      FERRY_TRY(submit(direction, sideWithin(*pinned, piece.begin), device, piece.size()));
+      FERRY_TRY(copyPinned(direction, piece, device, *pinned));
     } else {
       if (pinned)
         piece.end = pinned->host.begin;
@@ -65,6 +61,16 @@ Error GpuQueue::copyHostMemory(Direction direction, HostRange host, DeviceAddres
   return Error::success();
 }
 
+Error GpuQueue::copyPinned(Direction direction, HostRange host, DeviceAddress device,
+                           const PinnedRange &pinned) {
+  HostSide side{host.begin, pinned.device + (host.begin - pinned.host.begin)};
+  Error error = submit(direction, side, device, host.size());
+  // Some writable pages, such as a file's, can be pinned only for the device to read.
+  if (direction == Direction::Download && forgive(error, ErrorCode::InvalidArgument))
+    return ChunkedCopy(*this, direction, host, device).run();
+  return error;
+}
+
 /// For memory that the pinned map does not list. Someone else may still have pinned it.
 Error GpuQueue::copyUnlisted(Direction direction, HostRange host, DeviceAddress device,
                              HostMemory memory) {
@@ -74,7 +80,7 @@ Error GpuQueue::copyUnlisted(Direction direction, HostRange host, DeviceAddress 
   if (mayBeWritten || host.size() > device_.traits().largestPageableCopy) {
     FERRY_TRY_ASSIGN(std::optional<PinnedRange> pinned, device_.findPinnedRaw(host.begin));
     if (pinned && pinned->host.contains(host))
-      return submit(direction, sideWithin(*pinned, host.begin), device, host.size());
+      return copyPinned(direction, host, device, *pinned);
   }
   if (mayBeWritten)
     FERRY_TRY(wait());
