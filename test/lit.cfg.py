@@ -99,6 +99,13 @@ config.environment |= {
     "ASAN_OPTIONS": "allocator_may_return_null=1:handle_abort=0:detect_odr_violation=0",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
 }
+if sanitizer == "thread":
+    # Archer tells the sanitizer how libomp's barriers and tasks order the threads.
+    archer = toolchain.omp19_lib() / "libarcher.so"
+    config.environment["OMP_TOOL_LIBRARIES"] = str(archer)
+    config.environment[
+        "TSAN_OPTIONS"
+    ] = "ignore_noninstrumented_modules=1:allocator_may_return_null=1:halt_on_error=1"
 if fast_paths == "off":
     config.environment["FERRY_FAST_PATHS"] = "off"
 if on_peer and on_gpu:

@@ -60,7 +60,7 @@ static void cycle(const char *path, int times) {
 int main(int argc, char **argv) {
   CHECK(argc > 1, "needs a library path");
   REQUIRE_DEVICE();
-  cycle(argv[1], 5);
+  cycle(argv[1], TEST_ON_GPU ? 70 : 5); // A fake driver holds on to the last 64 freed blocks.
   struct Usage a = usage();
   cycle(argv[1], 100);
   struct Usage b = usage();

@@ -1,6 +1,9 @@
 // A mapping larger than 4 GiB, addresses deep inside it, and one copy of more than
 // 2 GiB all work: no size or offset is cut to 32 bits.
 //
+// UNSUPPORTED: sanitizer
+// REASON: Shadow memory for these gigabytes is slow, and checks nothing new.
+//
 // RUN: %compile-and-run
 
 #include "check.h"

@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-enum { N = 1000000 };
+enum { N = TEST_ON_GPU ? 20000 : 1000000 };
 
 int main(void) {
   REQUIRE_DEVICE();

@@ -1,6 +1,9 @@
 // A strided section a[first:count:step] in target update starts at element first,
 // not at first * step, and moves nothing else.
 //
+// REQUIRES: clang-22
+// REASON: clang 19 drops the stride of a one-dimensional section.
+//
 // RUN: %compile-and-run
 
 #include "check.h"

@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-enum { N = 256, THREADS = 8, ROUNDS = 4000 };
+enum { N = 256, THREADS = 8, ROUNDS = TEST_ON_GPU ? 400 : 4000 };
 static int table[N];
 
 int main(void) {

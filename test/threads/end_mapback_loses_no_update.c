@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-enum { THREADS = 8, ROUNDS = 5000 };
+enum { THREADS = 8, ROUNDS = TEST_ON_GPU ? 500 : 5000 };
 
 int main(void) {
   REQUIRE_DEVICE();

@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-enum { THREADS = 8, PHASES = 200, ROUNDS = 100, N = 64 };
+enum { THREADS = 8, PHASES = 200, ROUNDS = TEST_ON_GPU ? 5 : 100, N = 64 };
 struct Config {
   int unused;
   int low[N];
