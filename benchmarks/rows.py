@@ -40,6 +40,28 @@ ONE_KERNEL = (
     Program("one_kernel.c", "-O2 -fopenmp -DNO_OFFLOAD", target="none"),
 )
 MANY_KERNELS = (Program("many_kernels.c", "-O0 -shared -fPIC -DKERNELS={size}"),)
+OFFLOAD_API = Program(
+    "offload_api.cpp",
+    "-O2 -I/usr/lib/llvm-22/include -L/usr/lib/llvm-22/lib -lLLVMOffload",
+    target="none",
+)
+OFFLOAD_KERNELS = Program("../../test/offload/Inputs/kernels.c", target="cuda-image")
+
+
+def offload_row(name: str, title: str, sizes: tuple[int, ...]) -> Row:
+    """LLVM's liboffload lists no CPU device, so both use the idle fake CUDA driver."""
+    return Row(
+        name,
+        f"Idle fake CUDA driver: {title}",
+        OFFLOAD_API,
+        sizes,
+        files=(OFFLOAD_KERNELS,),
+        peers=("LLVM 22", "LLVM 22 tuned"),
+        search=("test/drivers",),
+        settings={"FAKE_DRIVER_MODE": "idle"},
+        needs=("LLVMOffload", "fake_cuda"),
+    )
+
 
 # fmt: off
 ROWS = [
@@ -84,5 +106,9 @@ ROWS = [
         (200, 2_000), files=MANY_KERNELS),
     Row("mapping-bytes", "Host memory per mapping, {} live", MAPPINGS,
         (30_000, 300_000), limit=200, unit="B"),
+    offload_row("ol-launch", "olLaunchKernel, {} for each wait", (1, 100)),
+    offload_row("ol-copy", "olMemcpy of {} pinned B each way, and a wait", (4_096,)),
+    offload_row("ol-alloc", "olMemAlloc and olMemFree of {} B", (256, 1_000_000)),
+    offload_row("ol-event", "making, awaiting and destroying an ol event", (1,)),
 ]
 # fmt: on

@@ -1,0 +1,164 @@
+#include "api/offload/devices.h"
+
+#include "plugins/common/plugin.h"
+#include "runtime/plugins.h"
+
+namespace ferry::ol {
+namespace {
+
+struct Vendor {
+  const char *platformName;
+  const char *name;
+  ol_platform_backend_t backend;
+  uint32_t pciId;
+};
+
+Vendor vendorOf(DeviceKind kind) {
+  if (kind == DeviceKind::Cuda)
+    return {"CUDA", "NVIDIA", OL_PLATFORM_BACKEND_CUDA, 0x10de};
+  if (kind == DeviceKind::Amdgpu)
+    return {"AMDGPU", "AMD", OL_PLATFORM_BACKEND_AMDGPU, 0x1002};
+  return {"Host", "Ferry", OL_PLATFORM_BACKEND_HOST, 0};
+}
+
+void listDevice(Device &device, ol_device_type_t type, ol_platform_handle_t platform) {
+  auto listed = std::make_shared<ListedDevice>(device, type, platform);
+  listed->handle = llvm::cantFail(handleTable<ListedDevice>().add(listed));
+}
+
+void listPlugin(Plugin &plugin) {
+  ol_platform_handle_t platform = llvm::cantFail(
+      handleTable<Platform>().add(std::make_shared<Platform>(Platform{plugin.kind()})));
+  bool isHost = plugin.kind() == DeviceKind::Host;
+  // Programs take the first device of the host's platform for the host.
+  if (isHost)
+    listDevice(*plugin.devices().front(), OL_DEVICE_TYPE_HOST, platform);
+  for (Device *device : plugin.devices())
+    listDevice(*device, isHost ? OL_DEVICE_TYPE_CPU : OL_DEVICE_TYPE_GPU, platform);
+}
+
+std::vector<ol_device_handle_t> allDevices() {
+  // Finding devices may call the dynamic loader, so it is done before other threads are held up.
+  for (Plugin *plugin : allPlugins())
+    std::ignore = plugin->devices();
+  static std::once_flag listed;
+  std::call_once(listed, [] {
+    for (Plugin *plugin : allPlugins())
+      listPlugin(*plugin);
+  });
+  return handleTable<ListedDevice>().handles();
+}
+
+Info dimensionsInfo(Dimensions sizes) {
+  return valueInfo(ol_dimensions_t{sizes[0], sizes[1], sizes[2]});
+}
+
+Dimensions mostWorkItems(const DeviceProperties &properties) {
+  Dimensions items;
+  for (size_t axis = 0; axis < items.size(); ++axis)
+    items[axis] = llvm::SaturatingMultiply(properties.maxTeams[axis], properties.maxThreads[axis]);
+  return items;
+}
+
+} // namespace
+
+llvm::StringRef ListedDevice::name() const {
+  if (type == OL_DEVICE_TYPE_HOST)
+    return "Virtual Host Device";
+  return device.properties().name;
+}
+
+Expected<std::unique_ptr<Queue>> ListedDevice::takeQueue() {
+  return queues.take([this]() -> Expected<std::unique_ptr<Queue>> {
+    FERRY_TRY(device.start());
+    return device.createQueue();
+  });
+}
+
+void releaseIdleResources() {
+  for (ol_device_handle_t handle : handleTable<ListedDevice>().handles()) {
+    ListedDevice &listed = *handleTable<ListedDevice>().find(handle);
+    listed.queues.clear();
+    listed.events.clear();
+    for (MemoryKind kind : {MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared})
+      listed.device.allocator(kind).trim();
+  }
+}
+
+Error olIterateDevices(Required<ol_device_iterate_cb_t> callback, void *userData) {
+  for (ol_device_handle_t device : allDevices())
+    if (!callback.value(device, userData))
+      break;
+  return Error::success();
+}
+
+Expected<Info> deviceInfo(ListedDevice &listed, ol_device_info_t property) {
+  constexpr uint32_t kIeeeArithmetic = OL_DEVICE_FP_CAPABILITY_FLAG_SOFT_FLOAT - 1;
+  const DeviceProperties &properties = listed.device.properties();
+  switch (property) {
+  case OL_DEVICE_INFO_TYPE:
+    return valueInfo(listed.type);
+  case OL_DEVICE_INFO_PLATFORM:
+    return valueInfo(listed.platform);
+  case OL_DEVICE_INFO_NAME:
+    // LLVM names an AMD GPU after its architecture, and programs choose their image by that.
+    return textInfo(properties.kind == DeviceKind::Amdgpu
+                        ? llvm::StringRef(properties.architecture).split(':').first
+                        : listed.name());
+  case OL_DEVICE_INFO_PRODUCT_NAME:
+    return textInfo(listed.name());
+  case OL_DEVICE_INFO_UID:
+    return textInfo(listed.type == OL_DEVICE_TYPE_HOST ? "HOST" : properties.uid);
+  case OL_DEVICE_INFO_VENDOR:
+    return textInfo(properties.vendor);
+  case OL_DEVICE_INFO_DRIVER_VERSION:
+    return textInfo(properties.driverVersion);
+  case OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE:
+    return valueInfo(properties.maxThreadsPerTeam);
+  case OL_DEVICE_INFO_MAX_WORK_GROUP_SIZE_PER_DIMENSION:
+    return dimensionsInfo(properties.maxThreads);
+  case OL_DEVICE_INFO_MAX_WORK_SIZE:
+    return valueInfo(mostWorkItems(properties)[0]);
+  case OL_DEVICE_INFO_MAX_WORK_SIZE_PER_DIMENSION:
+    return dimensionsInfo(mostWorkItems(properties));
+  case OL_DEVICE_INFO_VENDOR_ID:
+    return valueInfo(vendorOf(properties.kind).pciId);
+  case OL_DEVICE_INFO_NUM_COMPUTE_UNITS:
+    return valueInfo(properties.computeUnits);
+  case OL_DEVICE_INFO_MAX_CLOCK_FREQUENCY:
+    return valueInfo(properties.clockMegahertz);
+  case OL_DEVICE_INFO_MEMORY_CLOCK_RATE:
+    return valueInfo(properties.memoryClockMegahertz);
+  case OL_DEVICE_INFO_ADDRESS_BITS:
+    return valueInfo(uint32_t{64});
+  case OL_DEVICE_INFO_MAX_MEM_ALLOC_SIZE:
+  case OL_DEVICE_INFO_GLOBAL_MEM_SIZE:
+    return valueInfo(properties.memoryBytes);
+  case OL_DEVICE_INFO_WORK_GROUP_LOCAL_MEM_SIZE:
+    return valueInfo(properties.groupMemoryBytes);
+  case OL_DEVICE_INFO_SINGLE_FP_CONFIG:
+  case OL_DEVICE_INFO_DOUBLE_FP_CONFIG:
+    return valueInfo(kIeeeArithmetic);
+  case OL_DEVICE_INFO_HALF_FP_CONFIG:
+  case OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF:
+    return valueInfo(uint32_t{0});
+  default: // The other vector widths.
+    return valueInfo(uint32_t{1});
+  }
+}
+
+Expected<Info> platformInfo(Platform &platform, ol_platform_info_t property) {
+  Vendor vendor = vendorOf(platform.kind);
+  switch (property) {
+  case OL_PLATFORM_INFO_NAME:
+    return textInfo(vendor.platformName);
+  case OL_PLATFORM_INFO_VENDOR_NAME:
+    return textInfo(vendor.name);
+  case OL_PLATFORM_INFO_VERSION:
+    return textInfo(format("v{0}.{1}.{2}", OL_VERSION_MAJOR, OL_VERSION_MINOR, OL_VERSION_PATCH));
+  default:
+    return valueInfo(vendor.backend);
+  }
+}
+
+} // namespace ferry::ol

@@ -1,0 +1,234 @@
+#include "api/offload/ordered_queue.h"
+
+#include "api/offload/workers.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+namespace ferry::ol {
+namespace {
+
+/// The queues that may still have work. One leaves only when somebody looks and finds it idle, so
+/// a loop of launches and waits never touches this.
+struct BusyQueues {
+  SpinLock lock;
+  llvm::DenseMap<OrderedQueue *, std::weak_ptr<OrderedQueue>> queues FERRY_GUARDED_BY(lock);
+  std::atomic<bool> isEmpty{true};
+
+  void add(OrderedQueue &queue) {
+    Locked locked(lock);
+    queues.try_emplace(&queue, queue.weak_from_this());
+    isEmpty = false;
+  }
+  void remove(OrderedQueue &queue) {
+    Locked locked(lock);
+    queues.erase(&queue);
+    isEmpty = queues.empty();
+  }
+  std::vector<std::shared_ptr<OrderedQueue>> list() {
+    std::vector<std::shared_ptr<OrderedQueue>> alive;
+    if (isEmpty)
+      return alive;
+    Locked locked(lock);
+    for (auto &[address, queue] : queues)
+      if (std::shared_ptr<OrderedQueue> shared = queue.lock())
+        alive.push_back(std::move(shared));
+    return alive;
+  }
+};
+
+thread_local const OrderedQueue *backlogOfThisThread = nullptr;
+
+} // namespace
+
+OrderedQueue::~OrderedQueue() {
+  if (isOnBusyList_)
+    immortal<BusyQueues>().remove(*this);
+  // There is no work left, so this only asks whether the queue is fit for another owner.
+  if (!llvm::errorToBool(queue_->wait()))
+    listed.queues.giveBack(std::move(queue_));
+}
+
+void OrderedQueue::noteBusy() {
+  if (!std::exchange(isOnBusyList_, true))
+    immortal<BusyQueues>().add(*this);
+}
+
+Error OrderedQueue::defer(DeferredWork work) {
+  if (!hasWorker_)
+    FERRY_TRY(runOnWorker([self = shared_from_this()] { self->workThroughBacklog(); }));
+  hasWorker_ = true;
+  noteBusy();
+  backlog_.push_back(std::move(work));
+  ++deferred_;
+  return Error::success();
+}
+
+void OrderedQueue::workThroughBacklog() {
+  backlogOfThisThread = this;
+  while (DeferredWork work = nextDeferred()) {
+    if (Error error = work(*queue_))
+      keepFailure(std::move(error));
+    work = nullptr; // What it owns must be gone by the time that a waiter goes on.
+    ++handedOver_;
+    handedOver_.notify_all();
+  }
+  backlogOfThisThread = nullptr;
+}
+
+OrderedQueue::DeferredWork OrderedQueue::nextDeferred() {
+  Locked locked(lock_);
+  hasWorker_ = !backlog_.empty();
+  if (!hasWorker_)
+    return nullptr;
+  DeferredWork work = std::move(backlog_.front());
+  backlog_.pop_front();
+  return work;
+}
+
+Error OrderedQueue::awaitHandOver(uint64_t count) {
+  for (uint64_t seen = handedOver_; seen < count; seen = handedOver_) {
+    if (backlogOfThisThread == this)
+      return makeError(ErrorCode::InvalidArgument, "a host function cannot wait for its own queue");
+    handedOver_.wait(seen);
+  }
+  return Error::success();
+}
+
+void OrderedQueue::keepFailure(Error error) {
+  Failure failure = takeFailure(std::move(error));
+  Locked locked(lock_);
+  if (!failure_)
+    failure_ = std::move(failure);
+  hasFailure_ = true;
+}
+
+Error OrderedQueue::keptFailure(Report report) {
+  if (!hasFailure_) [[likely]]
+    return Error::success();
+  Locked locked(lock_);
+  std::optional<Failure> failure = failure_;
+  if (report == Report::AndForget) {
+    failure_.reset();
+    hasFailure_ = false;
+  }
+  return failure ? makeError(std::move(*failure)) : Error::success();
+}
+
+Error OrderedQueue::addHostFunction(ol_host_function_cb_t function, void *argument) {
+  return add(listed.isGpu() ? Blocks::Never : Blocks::Indefinitely, [=, this](Queue &queue) {
+    ++dependences_;
+    return queue.callHost([=] { function(argument); });
+  });
+}
+
+Error OrderedQueue::addWaitFor(std::shared_ptr<Marker> marker) {
+  OrderedQueue &other = *marker->queue;
+  if (&other == this)
+    return Error::success();
+  if (marker->event_ && other.listed.platform == listed.platform &&
+      other.hasHandedOver(marker->deferredBefore_))
+    return add(Blocks::Never, [this, marker = std::move(marker)](Queue &queue) {
+      if (marker->queue->dependsOnProgram())
+        ++dependences_;
+      return queue.waitFor(*marker->event_);
+    });
+  FERRY_TRY_ASSIGN(bool isReached, marker->poll());
+  if (isReached)
+    return Error::success();
+  return add(Blocks::Indefinitely,
+             [marker = std::move(marker)](Queue &) { return marker->wait(); });
+}
+
+Expected<std::shared_ptr<Marker>> OrderedQueue::mark() {
+  auto marker = std::make_shared<Marker>(shared_from_this());
+  if (listed.isGpu()) {
+    FERRY_TRY_ASSIGN(marker->event_, listed.events.take([this] {
+      return listed.device.createEvent(EventTiming::Off);
+    }));
+  }
+  // The marker's place must be read with its recording, or it could come to lie after later work.
+  Locked locked(lock_);
+  if (marker->event_)
+    FERRY_TRY(hasWorker_ ? defer([marker](Queue &queue) { return queue.record(*marker->event_); })
+                         : queue_->record(*marker->event_));
+  marker->deferredBefore_ = deferred_;
+  return marker;
+}
+
+Expected<bool> OrderedQueue::poll() {
+  if (!hasHandedOver(deferred_))
+    return false;
+  FERRY_TRY_ASSIGN(bool isComplete, queue_->poll());
+  if (isComplete)
+    FERRY_TRY(keptFailure(Report::AndForget));
+  return isComplete;
+}
+
+Error OrderedQueue::wait() {
+  FERRY_TRY(awaitHandOver(deferred_));
+  uint64_t dependences = dependences_;
+  Error waited = queue_->wait();
+  dependencesMet_.store(dependences, std::memory_order_relaxed);
+  return firstFailure(keptFailure(Report::AndForget), std::move(waited));
+}
+
+bool OrderedQueue::isBusy() {
+  Locked locked(lock_);
+  if (!isOnBusyList_)
+    return false;
+  if (!hasHandedOver(deferred_))
+    return true;
+  Expected<bool> isComplete = queue_->poll();
+  if (isComplete && !*isComplete)
+    return true;
+  if (!isComplete) { // The owner has yet to hear of this.
+    failure_ = failure_.value_or(takeFailure(isComplete.takeError()));
+    hasFailure_ = true;
+  }
+  isOnBusyList_ = false;
+  immortal<BusyQueues>().remove(*this);
+  return false;
+}
+
+Error OrderedQueue::finishUnowned() {
+  if (!isBusy())
+    return Error::success();
+  return add(Blocks::Indefinitely, [](Queue &queue) { return queue.wait(); });
+}
+
+std::vector<std::shared_ptr<Marker>> OrderedQueue::markBusyQueues(const ListedDevice *only) {
+  std::vector<std::shared_ptr<Marker>> markers;
+  for (const std::shared_ptr<OrderedQueue> &queue : immortal<BusyQueues>().list()) {
+    if ((only && &queue->listed != only) || !queue->isBusy())
+      continue;
+    Expected<std::shared_ptr<Marker>> marker = queue->mark();
+    if (marker) {
+      markers.push_back(std::move(*marker));
+      continue;
+    }
+    llvm::consumeError(marker.takeError());
+    if (Error error = queue->wait())
+      queue->keepFailure(std::move(error));
+  }
+  return markers;
+}
+
+Marker::~Marker() {
+  if (event_)
+    queue->listed.events.giveBack(std::move(event_));
+}
+
+Expected<bool> Marker::poll() {
+  if (!queue->hasHandedOver(deferredBefore_))
+    return false;
+  return event_ ? event_->poll() : true;
+}
+
+Error Marker::wait() {
+  FERRY_TRY(queue->awaitHandOver(deferredBefore_));
+  if (event_)
+    FERRY_TRY(event_->wait());
+  return queue->keptFailure(OrderedQueue::Report::AndKeep);
+}
+
+} // namespace ferry::ol

@@ -1,0 +1,129 @@
+// A queue of the ol* API: a plugin's queue, and a backlog in front of it.
+//
+// Work normally goes straight to the plugin. What the plugin cannot queue (a host function on a CPU
+// device, an event of another vendor) goes to the backlog, which a thread works through in order;
+// later work follows it there until it is empty. So no call waits for a host function, which may
+// itself be waiting for the caller. Thread-safe. Lock order: a queue, then the list of busy queues.
+#pragma once
+
+#include "api/offload/devices.h"
+
+#include <deque>
+#include <optional>
+
+namespace ferry::ol {
+
+class Marker;
+using Bytes = llvm::ArrayRef<std::byte>;
+
+/// Whether handing some work to the plugin keeps the calling thread.
+enum class Blocks : uint8_t {
+  Never,
+  OnEarlierWork, ///< It may wait until the queue has got there.
+  Indefinitely,  ///< It runs the program's code, or waits for another queue.
+};
+
+class OrderedQueue : public std::enable_shared_from_this<OrderedQueue> {
+public:
+  using Handle = ol_queue_handle_t;
+  static constexpr ol_errc_t kInvalidHandle = OL_ERRC_INVALID_QUEUE;
+  static constexpr const char *kNoun = "queue";
+
+  OrderedQueue(ListedDevice &listed, std::unique_ptr<Queue> queue)
+      : listed(listed), queue_(std::move(queue)) {}
+  ~OrderedQueue();
+
+  /// `work` adds to the Queue that it is given. It may be kept for later, so it owns what it uses,
+  /// apart from `bytes`, which are copied only in that case.
+  template <typename Work> Error add(Blocks blocks, Bytes bytes, Work work) {
+    Locked locked(lock_);
+    if (mustDefer(blocks)) [[unlikely]]
+      return defer(
+          [work = std::move(work), kept = bytes.vec()](Queue &queue) { return work(queue, kept); });
+    if (listed.isGpu() && !isOnBusyList_) [[unlikely]]
+      noteBusy();
+    return work(*queue_, bytes);
+  }
+  template <typename Work> Error add(Blocks blocks, Work work) {
+    return add(blocks, {}, [work = std::move(work)](Queue &queue, Bytes) { return work(queue); });
+  }
+
+  Error addHostFunction(ol_host_function_cb_t function, void *argument);
+  Error addWaitFor(std::shared_ptr<Marker> marker);
+  Expected<std::shared_ptr<Marker>> mark();
+
+  /// A failure of work in the backlog is returned once, by the first of these to find it.
+  Expected<bool> poll();
+  Error wait();
+
+  /// Keeps the queue alive until its work is complete, without waiting for that.
+  Error finishUnowned();
+
+  /// Marks the end of each queue that still has work; of `only`'s queues, if that is given.
+  static std::vector<std::shared_ptr<Marker>> markBusyQueues(const ListedDevice *only = nullptr);
+
+  ListedDevice &listed;
+  Handle handle = nullptr;
+
+private:
+  friend class Marker;
+  enum class Report : uint8_t { AndKeep, AndForget };
+  using DeferredWork = llvm::unique_function<Error(Queue &)>;
+
+  bool mustDefer(Blocks blocks) const FERRY_REQUIRES(lock_) {
+    return hasWorker_ || blocks == Blocks::Indefinitely ||
+           (blocks == Blocks::OnEarlierWork && dependsOnProgram());
+  }
+  bool dependsOnProgram() const { return dependencesMet_ != dependences_; }
+  Error defer(DeferredWork work) FERRY_REQUIRES(lock_);
+  void workThroughBacklog();
+  DeferredWork nextDeferred();
+
+  bool hasHandedOver(uint64_t count) const { return handedOver_ >= count; }
+  Error awaitHandOver(uint64_t count);
+  void keepFailure(Error error);
+  Error keptFailure(Report report);
+
+  void noteBusy() FERRY_REQUIRES(lock_);
+  bool isBusy();
+
+  std::unique_ptr<Queue> queue_;
+  SpinLock lock_;
+  std::deque<DeferredWork> backlog_ FERRY_GUARDED_BY(lock_);
+  bool hasWorker_ FERRY_GUARDED_BY(lock_) = false;
+  bool isOnBusyList_ FERRY_GUARDED_BY(lock_) = false;
+  std::optional<Failure> failure_ FERRY_GUARDED_BY(lock_);
+  std::atomic<bool> hasFailure_{false};
+  /// How many host functions, and waits for queues that hold one, have reached the plugin, and how
+  /// many of those are known to be over.
+  std::atomic<uint64_t> dependences_{0};
+  std::atomic<uint64_t> dependencesMet_{0};
+  /// How much work has entered the backlog, and how much of that has reached the plugin.
+  std::atomic<uint64_t> deferred_{0};
+  std::atomic<uint64_t> handedOver_{0};
+};
+
+/// A point in an OrderedQueue, which it keeps alive. Thread-safe.
+class Marker : public std::enable_shared_from_this<Marker> {
+public:
+  using Handle = ol_event_handle_t;
+  static constexpr ol_errc_t kInvalidHandle = OL_ERRC_INVALID_EVENT;
+  static constexpr const char *kNoun = "event";
+
+  explicit Marker(std::shared_ptr<OrderedQueue> queue) : queue(std::move(queue)) {}
+  ~Marker();
+
+  Expected<bool> poll();
+  Error wait();
+
+  const std::shared_ptr<OrderedQueue> queue;
+  Handle handle = nullptr;
+
+private:
+  friend class OrderedQueue;
+
+  uint64_t deferredBefore_ = 0;
+  std::unique_ptr<Event> event_; ///< Only on a GPU.
+};
+
+} // namespace ferry::ol

@@ -1,0 +1,95 @@
+#include "api/offload/queues.h"
+
+#include "api/offload/allocations.h"
+#include "api/offload/workers.h"
+
+namespace ferry::ol {
+
+void awaitQueuedWork(const ListedDevice *only) {
+  for (const std::shared_ptr<Marker> &marker : OrderedQueue::markBusyQueues(only))
+    llvm::consumeError(marker->wait());
+}
+
+void destroyAllQueuesAndEvents() {
+  awaitWorkers();
+  for (ol_event_handle_t event : handleTable<Marker>().handles())
+    handleTable<Marker>().remove(event);
+  for (ol_queue_handle_t queue : handleTable<OrderedQueue>().handles())
+    handleTable<OrderedQueue>().remove(queue);
+}
+
+Error olCreateQueue(ListedDevice &listed, Required<ol_queue_handle_t *> out) {
+  FERRY_TRY_ASSIGN(std::unique_ptr<Queue> ofPlugin, listed.takeQueue());
+  auto queue = std::make_shared<OrderedQueue>(listed, std::move(ofPlugin));
+  FERRY_TRY_ASSIGN(queue->handle, handleTable<OrderedQueue>().add(queue));
+  *out.value = queue->handle;
+  return Error::success();
+}
+
+Error olDestroyQueue(OrderedQueue &queue) {
+  FERRY_TRY(queue.finishUnowned());
+  handleTable<OrderedQueue>().remove(queue.handle);
+  return Error::success();
+}
+
+Error olSyncQueue(OrderedQueue &queue) {
+  Error waited = queue.wait();
+  allocations().releaseUnused();
+  return waited;
+}
+
+Error olQueryQueue(OrderedQueue &queue, bool *isComplete) {
+  FERRY_TRY_ASSIGN(bool answer, queue.poll());
+  if (isComplete)
+    *isComplete = answer;
+  return Error::success();
+}
+
+Error olLaunchHostFunction(OrderedQueue &queue, Required<ol_host_function_cb_t> function,
+                           void *argument) {
+  return queue.addHostFunction(function.value, argument);
+}
+
+Expected<Info> queueInfo(OrderedQueue &queue, ol_queue_info_t property) {
+  if (property == OL_QUEUE_INFO_DEVICE)
+    return valueInfo(queue.listed.handle);
+  FERRY_TRY_ASSIGN(bool isEmpty, queue.poll());
+  return valueInfo(isEmpty);
+}
+
+Error olCreateEvent(OrderedQueue &queue, Required<ol_event_handle_t *> out) {
+  FERRY_TRY_ASSIGN(std::shared_ptr<Marker> marker, queue.mark());
+  Marker &added = *marker;
+  FERRY_TRY_ASSIGN(added.handle, handleTable<Marker>().add(std::move(marker)));
+  *out.value = added.handle;
+  return Error::success();
+}
+
+Error olDestroyEvent(Marker &marker) {
+  handleTable<Marker>().remove(marker.handle);
+  return Error::success();
+}
+
+Error olSyncEvent(Marker &marker) { return marker.wait(); }
+
+Error olWaitEvents(OrderedQueue &queue, Required<ol_event_handle_t *> events, size_t count) {
+  llvm::SmallVector<Marker *> markers;
+  for (size_t index = 0; index < count; ++index) {
+    Argument<Marker &> event;
+    if (Refusal refusal = event.read(events.value[index]))
+      return refusal.toError(format("Events[{0}]", index));
+    markers.push_back(event.value);
+  }
+  for (Marker *marker : markers)
+    FERRY_TRY(queue.addWaitFor(marker->shared_from_this()));
+  return Error::success();
+}
+
+Expected<Info> eventInfo(Marker &marker, ol_event_info_t property) {
+  if (property == OL_EVENT_INFO_QUEUE)
+    return valueInfo(marker.queue->handle);
+  FERRY_TRY_ASSIGN(bool isComplete, marker.poll());
+  return valueInfo(isComplete);
+}
+
+} // namespace ferry::ol
