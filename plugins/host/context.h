@@ -40,6 +40,8 @@ struct Context {
   State state = State::Outside;
   /// flang leaves a team's reduction to the parallel region inside it.
   bool parallelReducesLeague = false;
+  /// The code has called a routine that may change an ICV.
+  bool usedControls = false;
   int32_t gtid = 0;
   /// What libomp counts at the initial thread.
   int32_t baseLevel = 0;

@@ -3,8 +3,8 @@
 #include "plugins/host/threads.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/MathExtras.h"
 
+#include <bit>
 #include <cstring>
 
 namespace ferry::host {
@@ -37,11 +37,11 @@ void copyMemory(std::byte *to, const std::byte *from, size_t size) {
     return;
   }
   // Shares fall as a loop's teams do, so pages are first touched where they will be used.
-  auto shares = static_cast<int32_t>(std::min<size_t>(size / kSmallestCopyShare, deviceThreads()));
-  size_t shareSize = llvm::alignTo(llvm::divideCeil(size, shares), kCacheLineSize);
-  runOnFreeCores(shares, [=](int32_t share) {
-    size_t offset = share * shareSize;
-    std::memcpy(to + offset, from + offset, std::min(shareSize, size - offset));
+  const auto pieces = static_cast<int64_t>(size / kSmallestCopyShare);
+  const size_t pieceSize = size / pieces / kCacheLineSize * kCacheLineSize;
+  runOnFreeCores(pieces, [=](int64_t begin, int64_t end) {
+    size_t offset = begin * pieceSize;
+    std::memcpy(to + offset, from + offset, (end == pieces ? size : end * pieceSize) - offset);
   });
 }
 

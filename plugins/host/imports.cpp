@@ -51,11 +51,6 @@ int getMaxThreads() {
   return threads != 0 ? threads : libomp::maxThreads();
 }
 
-void setMaxThreads(int count) {
-  openedContext().threads = 0;
-  libomp::setMaxThreads(count);
-}
-
 /// The levels that libomp knows nothing of, above a deputy, each have a team of one.
 template <int (*Ask)(int), int WhenAlone> int askAboutLevel(int level) {
   if (level < 0 || level > getLevel())
@@ -69,10 +64,15 @@ template <auto Routine> struct InContext;
 template <typename Result, typename... Values, Result (*Routine)(Values...)>
 struct InContext<Routine> {
   static Result call(Values... values) {
-    openedContext();
+    openedContext().usedControls = true;
     return Routine(values...);
   }
 };
+
+void setMaxThreads(int count) {
+  InContext<libomp::setMaxThreads>::call(count);
+  threadContext.threads = 0;
+}
 
 /// Fortran's own names take their arguments by reference.
 template <auto Routine> struct ByReference;

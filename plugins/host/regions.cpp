@@ -44,6 +44,18 @@ Context planLeague(const Context &outer, const Clauses &clauses) {
   return team;
 }
 
+/// One opened context serves team after team, for as long as they leave its controls alone.
+void runInTurn(const Context &league, int64_t begin, int64_t end, llvm::function_ref<void()> team) {
+  while (begin < end) {
+    InitialThread initial;
+    threadContext = league;
+    do {
+      threadContext.teamNumber = static_cast<int32_t>(begin++);
+      team();
+    } while (begin < end && !threadContext.usedControls);
+  }
+}
+
 /// The context of the threads of a region of `size` under `outer`.
 Context contextInParallel(const Context &outer, int32_t size) {
   Context inner = outer;
@@ -119,26 +131,18 @@ void runTeams(llvm::function_ref<void()> team) {
   SpinLock leagueLock;
   if (league.teamCount > 1)
     league.leagueLock = &leagueLock;
-  auto runTeam = [&](int32_t number) {
-    InitialThread initial;
-    threadContext = league;
-    threadContext.teamNumber = number;
-    team();
-  };
+  auto runSome = [&](int64_t begin, int64_t end) { runInTurn(league, begin, end, team); };
+  auto runAll = [&] { runSome(0, league.teamCount); };
   if (league.teamCount == 1)
-    return runTeam(0);
+    return runAll();
   if (tripCount == 0) {
-    runOnFreeCores(league.teamCount, runTeam);
+    runOnFreeCores(league.teamCount, runSome);
     return;
   }
 
   WorkHistory &history = league.history->teams;
   bool isShort = history.predictsShort(tripCount);
-  auto runAll = [&] {
-    for (int32_t number = 0; number < league.teamCount; ++number)
-      runTeam(number);
-  };
-  Duration work = isShort ? timeOf(runAll) : runOnFreeCores(league.teamCount, runTeam);
+  Duration work = isShort ? timeOf(runAll) : runOnFreeCores(league.teamCount, runSome);
   history.record(tripCount, isShort, work,
                  libomp::activeLevel() == 0 ? kTeamCost : kDeputyTeamCost);
 }

@@ -6,7 +6,9 @@
 
 #include "llvm/ADT/SmallVector.h"
 
+#include <array>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 
 namespace ferry::host {
@@ -46,6 +48,8 @@ private:
   static void *serve(void *self) {
     auto &deputy = *static_cast<Deputy *>(self);
     pthread_setname_np(pthread_self(), "ferry-deputy");
+    // Other threads want the cores, so this one's team sleeps as soon as it has no work.
+    libomp::setBlockTime(0);
     for (;;) {
       await(deputy.asked_);
       deputy.work_();
@@ -88,6 +92,36 @@ void giveBack(Deputy &deputy) {
   Locked locked(books.lock);
   deputy.nextIdle = std::exchange(books.idleDeputies, &deputy);
 }
+
+/// The processors on which the threads of one team work. libomp's idle threads spin, so Linux takes
+/// their processors for busy, and may leave two working threads on one for as long as they run.
+class Seats {
+public:
+  /// Moves this thread if another of the team is on its processor. Its affinity ends as it was.
+  void takeOne() {
+    cpu_set_t allowed;
+    if (tryTake(sched_getcpu()) || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+      return;
+    cpu_set_t vacant = allowed;
+    for (int processor = 0; processor < CPU_SETSIZE; ++processor)
+      if ((taken_[processor / 64].load(std::memory_order_relaxed) >> processor % 64 & 1) != 0)
+        CPU_CLR(processor, &vacant);
+    if (CPU_COUNT(&vacant) == 0 || sched_setaffinity(0, sizeof vacant, &vacant) != 0)
+      return;
+    tryTake(sched_getcpu());
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+
+private:
+  bool tryTake(int processor) {
+    if (processor < 0 || processor >= CPU_SETSIZE)
+      return true;
+    uint64_t bit = uint64_t{1} << processor % 64;
+    return (taken_[processor / 64].fetch_or(bit, std::memory_order_relaxed) & bit) == 0;
+  }
+
+  std::array<std::atomic<uint64_t>, CPU_SETSIZE / 64> taken_{};
+};
 
 /// libomp orders a region after its start and before its end. The counter says so again in a way
 /// that ThreadSanitizer can see.
@@ -140,13 +174,10 @@ void leadTeam(llvm::function_ref<void()> work) {
   giveBack(*deputy);
 }
 
-Duration runOnFreeCores(int32_t count, llvm::function_ref<void(int32_t)> job) {
-  const int32_t shares = std::min(count, freeThreads());
-  auto runShare = [&](int64_t share) {
-    return timeOf([&] {
-      for (int64_t index = count * share / shares; index < count * (share + 1) / shares; ++index)
-        job(static_cast<int32_t>(index));
-    });
+Duration runOnFreeCores(int64_t count, llvm::function_ref<void(int64_t, int64_t)> job) {
+  const auto shares = static_cast<int32_t>(std::min<int64_t>(count, freeThreads()));
+  auto runShare = [&](int32_t share) {
+    return timeOf([&] { job(count * share / shares, count * (share + 1) / shares); });
   };
   BusyThreads leader(1);
   if (shares == 1)
@@ -156,10 +187,12 @@ Duration runOnFreeCores(int32_t count, llvm::function_ref<void(int32_t)> job) {
   // fewer threads than asked. So each thread goes on to the shares that nobody has claimed.
   llvm::SmallVector<uint8_t, 256> claimed(shares);
   std::atomic<int64_t> total{0};
+  Seats seats;
   auto work = [&](int32_t, int32_t thread) {
     BusyThreads self(thread == 0 ? 0 : 1);
     if (thread != 0 && !self.fit())
       return;
+    seats.takeOne();
     for (int32_t step = 0; step < shares; ++step) {
       int32_t share = (thread + step) % shares;
       std::atomic_ref flag(claimed[share]);

@@ -52,8 +52,8 @@ void forkHere(int32_t size, int32_t binding, ThreadBody body);
 /// this task's controls. If no deputy can be started, it is this one all the same.
 void leadTeam(llvm::function_ref<void()> work);
 
-/// Runs `job` for each index below `count`, on as many cores as are free. A thread takes
-/// consecutive indices, the same each time. Returns the time that the jobs took in all.
-Duration runOnFreeCores(int32_t count, llvm::function_ref<void(int32_t)> job);
+/// Divides the indices below `count` among the free cores, in the same way each time, and calls
+/// `job` with each part. Returns the time that the jobs took in all.
+Duration runOnFreeCores(int64_t count, llvm::function_ref<void(int64_t begin, int64_t end)> job);
 
 } // namespace ferry::host
