@@ -40,6 +40,8 @@ struct Launch {
   bool hasTeamsConstruct = true;
   /// `ompx_bare`, as clang 23 marks it: the geometry is used as given.
   bool exactGeometry = false;
+  /// The construct is `nowait`, so this may be one of libomp's hidden helper threads.
+  bool isNowait = false;
   uint64_t tripCount = 0; ///< 0 if unknown.
 
   uint32_t groupMemory = 0; ///< Dynamic shared bytes for each team.

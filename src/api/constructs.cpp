@@ -46,6 +46,7 @@ Launch decodeLaunch(const KernelArguments &arguments, const char *location) {
                 .threads = withOnes(arguments.threads),
                 .hasTeamsConstruct = arguments.teams[0] != UINT32_MAX,
                 .exactGeometry = (arguments.flags & kExactGeometryFlag) != 0,
+                .isNowait = (arguments.flags & kNowaitFlag) != 0,
                 .tripCount = arguments.tripCount,
                 .groupMemory = arguments.groupMemory,
                 .groupMemoryFallback = static_cast<GroupMemoryFallback>(
