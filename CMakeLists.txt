@@ -27,6 +27,8 @@ ferry_add_layer(activity src/activity)
 ferry_add_layer(mapping src/mapping)
 ferry_add_layer(runtime src/runtime)
 ferry_add_layer(observers src/observers)
+# omp-tools.h lies among clang's own headers, which must not hide another compiler's.
+target_compile_options(ferry_observers PRIVATE -idirafter${FERRY_OMPT_INCLUDE_DIR})
 add_subdirectory(src/api)
 
 foreach(folder tools/ferry)

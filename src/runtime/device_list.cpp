@@ -79,6 +79,8 @@ Expected<OffloadDevice *> DeviceList::peek(int64_t number) {
 Expected<OffloadDevice *> DeviceList::prepare(int64_t number) {
   FERRY_TRY_ASSIGN(OffloadDevice * device, peek(number));
   if (device) {
+    if (beforeUse)
+      beforeUse();
     FERRY_TRY(Registry::instance().bringUpToDate(*device, count()));
     watchForExit();
   }

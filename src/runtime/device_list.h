@@ -37,6 +37,9 @@ public:
   /// Runs `visit` on each device that has a number by now. It looks for no others.
   static void forEachKnown(llvm::function_ref<void(OffloadDevice &)> visit);
 
+  /// Called, with no lock held, before a device is started or gets a library. Set at start-up.
+  static inline constinit void (*beforeUse)() = nullptr;
+
 private:
   static Expected<OffloadDevice *> prepare(int64_t number);
   static void discover();

@@ -1,0 +1,58 @@
+// OMPT's device tracing interface: the records of one device, in buffers that the tool supplies.
+//
+// A buffer is an array of ompt_record_ompt_t, and a cursor is a record's address. The thread that
+// fills a buffer, flushes or stops the trace hands it back. Thread-safe. The tool's buffer
+// callbacks run under this object's lock, which keeps buffers in order; they may call back in.
+#pragma once
+
+#include "plugins/common/device.h"
+
+#include <omp-tools.h>
+
+#include <mutex>
+
+namespace ferry::ompt {
+
+/// The clock of every device's records, in nanoseconds.
+ompt_device_time_t deviceTime();
+
+/// The entry points that device_initialize offers. Their ompt_device_t is a DeviceTrace.
+ompt_interface_fn_t lookUpTracing(const char *name);
+
+class DeviceTrace {
+public:
+  DeviceTrace(int32_t number, const Device &device) : number(number), device(device) {}
+
+  bool isRecording() const { return isRecording_.load(std::memory_order_relaxed); }
+  /// Adds `record`, whose type is a plain event, if the tool wants that event or its EMI form.
+  void add(ompt_record_ompt_t record);
+
+  ompt_set_result_t select(bool enable, unsigned event);
+  bool start(ompt_callback_buffer_request_t request, ompt_callback_buffer_complete_t complete);
+  bool pause(bool isPaused);
+  void flush();
+  void stop();
+
+  const int32_t number;
+  const Device &device;
+
+private:
+  struct Buffer {
+    ompt_buffer_t *memory = nullptr;
+    ompt_record_ompt_t *first = nullptr;
+    size_t used = 0;
+    size_t capacity = 0;
+  };
+
+  bool requestBuffer();
+
+  std::recursive_mutex mutex_;
+  ompt_callback_buffer_request_t request_ = nullptr; ///< Null unless the trace is started.
+  ompt_callback_buffer_complete_t complete_ = nullptr;
+  /// A bit for each ompt_callbacks_t. Until the tool chooses, it gets all.
+  std::optional<uint64_t> selected_;
+  Buffer buffer_;
+  std::atomic<bool> isRecording_{false};
+};
+
+} // namespace ferry::ompt

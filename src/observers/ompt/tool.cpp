@@ -1,0 +1,35 @@
+#include "observers/ompt/tool.h"
+
+/// If a tool is active, libomp calls `initialize` at once, and keeps the pointer.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void ompt_libomp_connect(ompt_start_tool_result_t *offloadRuntime);
+
+namespace ferry::ompt {
+
+int Tool::initialize(ompt_function_lookup_t lookUp) {
+  getCallback_ = reinterpret_cast<ompt_get_callback_t>(lookUp("ompt_get_callback"));
+  getTaskData_ = reinterpret_cast<ompt_data_t *(*)()>(lookUp("ompt_get_task_data"));
+  getTargetTaskData_ = reinterpret_cast<ompt_data_t *(*)()>(lookUp("ompt_get_target_task_data"));
+  isActive_ = getCallback_ && getTaskData_ && getTargetTaskData_;
+  return isActive_;
+}
+
+Tool *Tool::connect() {
+  static constinit Tool tool;
+  static constinit ompt_start_tool_result_t connection{
+      [](ompt_function_lookup_t lookUp, int, ompt_data_t *) { return tool.initialize(lookUp); },
+      [](ompt_data_t *) { tool.silence(); },
+      {}};
+  ompt_libomp_connect(&connection);
+  // A tool for host threads alone, such as Archer, should not slow offloading down.
+  for (ompt_callbacks_t event :
+       {ompt_callback_device_initialize, ompt_callback_device_finalize, ompt_callback_device_load,
+        ompt_callback_target, ompt_callback_target_emi, ompt_callback_target_data_op,
+        ompt_callback_target_data_op_emi, ompt_callback_target_submit,
+        ompt_callback_target_submit_emi})
+    if (tool.callback<ompt_callback_t>(event))
+      return &tool;
+  return nullptr;
+}
+
+} // namespace ferry::ompt

@@ -1,0 +1,62 @@
+// Turns the activity stream into a tool's callbacks and its devices' trace records.
+//
+// Where the tool has both forms of a callback, it gets the EMI one. Thread-safe: what belongs to a
+// construct in flight is kept by its thread.
+#pragma once
+
+#include "activity/listener.h"
+#include "observers/ompt/device_trace.h"
+#include "observers/ompt/tool.h"
+#include "runtime/device_list.h"
+
+namespace ferry::ompt {
+
+class ToolListener final : public Listener {
+public:
+  explicit ToolListener(Tool &tool) : tool_(tool) {}
+
+  void initializeDevices();
+  /// Hands back all buffers. The tool hears nothing more afterwards.
+  void finalizeDevices();
+
+  /// Tools take the time between a begin and an end for the operation's.
+  bool needsCompletion() const override { return true; }
+
+  void imageLoaded(const ImageEvent &image) override;
+  void constructBegin(const Construct &construct) override;
+  void constructEnd(const Construct &construct) override;
+  void storageAcquired(const Construct &construct, const StorageEvent &event) override;
+  void storageReleasing(const Construct &construct, const StorageEvent &event) override;
+  void transferBegin(const Construct &construct, const TransferEvent &event) override;
+  void transferEnd(const Construct &construct, const TransferEvent &event) override;
+  void launchBegin(const Construct &construct, const LaunchEvent &event) override;
+  void launchEnd(const Construct &construct, const LaunchEvent &event) override;
+
+private:
+  struct Scope;
+  using DataOperation = ompt_record_target_data_op_t;
+
+  Scope &open(const Construct &construct);
+  std::unique_ptr<Scope> close();
+  ompt_id_t newId() { return lastId_.fetch_add(1, std::memory_order_relaxed) + 1; }
+  int toolNumber(int32_t device) const;
+
+  void reportTarget(const Construct &construct, ompt_scope_endpoint_t endpoint, Scope &scope);
+  void reportData(DataOperation operation, ompt_scope_endpoint_t endpoint, Scope &scope);
+  void beginData(const Construct &construct, const DataOperation &operation);
+  void endData(DataOperation operation);
+  DataOperation describe(const Construct &construct, const TransferEvent &event) const;
+  void trace(int device, const Scope &scope, ompt_record_ompt_t record);
+
+  /// The innermost construct or operation of the calling thread.
+  static inline constinit thread_local Scope *current_ = nullptr;
+
+  Tool &tool_;
+  std::atomic<ompt_id_t> lastId_{0};
+  /// Held while the tool is told of devices, so that no thread uses one before that.
+  std::recursive_mutex devicesMutex_;
+  std::array<std::atomic<DeviceTrace *>, DeviceList::kMostDevices> traces_{};
+  std::atomic<int> hostNumber_{0};
+};
+
+} // namespace ferry::ompt
