@@ -49,5 +49,7 @@ ferry::TaskHeader *__kmpc_omp_target_task_alloc(const ferry::Ident *, int32_t th
 int32_t __kmpc_omp_task_with_deps(const ferry::Ident *, int32_t thread, ferry::TaskHeader *,
                                   int32_t count, ferry::Dependence *, int32_t noAliasCount,
                                   ferry::Dependence *noAlias);
+void __kmpc_omp_wait_deps(const ferry::Ident *, int32_t thread, int32_t count, ferry::Dependence *,
+                          int32_t noAliasCount, ferry::Dependence *noAlias);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

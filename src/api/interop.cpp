@@ -1,0 +1,183 @@
+// The entry points for the `interop` directive: those that clang 19 to 23 call, and the 6.0 ones.
+//
+// Each waits for its dependences and for the object's queue before it returns, also with `nowait`.
+// The program may add to the queue as soon as it goes on, and that work has to come after both.
+#include "api/constructs.h"
+#include "api/export.h"
+#include "api/interop_object.h"
+#include "api/report.h"
+#include "support/immortal.h"
+
+namespace ferry {
+namespace {
+
+struct InteropPreference {
+  ForeignRuntime runtime;
+  uint32_t attributes; ///< Only "in order" is defined, which all our queues are.
+  int64_t vendorBits;
+};
+
+struct InteropContext {
+  static constexpr uint32_t kImplicit = 0x1;
+
+  uint32_t version;
+  uint32_t flags;
+  int32_t thread;
+};
+
+struct InteropDependences {
+  int32_t count;
+  int32_t noAliasCount;
+  Dependence *list;
+  Dependence *noAliasList;
+};
+
+/// The objects of `dispatch` constructs. Each thread keeps its own for reuse, and has them
+/// synchronised at its barriers and taskwaits.
+class ImplicitInterops {
+public:
+  static bool exist() { return exist_.load(std::memory_order_relaxed); }
+
+  InteropObject *find(int32_t thread, OffloadDevice &device, ForeignRuntime runtime,
+                      bool mayHaveQueue) {
+    for (InteropObject *object : ofThread(thread))
+      if (&object->device == &device && object->runtime == runtime &&
+          object->mayHaveQueue == mayHaveQueue)
+        return object;
+    Locked locked(mutex_);
+    exist_ = true;
+    return byThread_[thread].emplace_back(new InteropObject(device, runtime, mayHaveQueue));
+  }
+
+  llvm::SmallVector<InteropObject *> ofThread(int32_t thread) {
+    Locked locked(mutex_);
+    return byThread_[thread];
+  }
+
+  void forget(InteropObject *object) {
+    Locked locked(mutex_);
+    for (auto &[thread, objects] : byThread_)
+      llvm::erase(objects, object);
+  }
+
+private:
+  static inline constinit std::atomic<bool> exist_{false};
+
+  Mutex mutex_;
+  std::map<int32_t, llvm::SmallVector<InteropObject *>> byThread_ FERRY_GUARDED_BY(mutex_);
+};
+
+void awaitDependences(const Ident *ident, const InteropDependences *dependences) {
+  if (dependences && (dependences->count > 0 || dependences->noAliasCount > 0))
+    __kmpc_omp_wait_deps(ident, __kmpc_global_thread_num(ident), dependences->count,
+                         dependences->list, dependences->noAliasCount, dependences->noAliasList);
+}
+
+/// A preference that the device cannot meet is passed over, as the specification allows.
+ForeignRuntime chooseRuntime(DeviceKind kind, llvm::ArrayRef<InteropPreference> preferences) {
+  if (kind != DeviceKind::Cuda)
+    return kind == DeviceKind::Amdgpu ? ForeignRuntime::Hsa : ForeignRuntime::None;
+  for (const InteropPreference &preference : preferences)
+    if (preference.runtime == ForeignRuntime::Cuda ||
+        preference.runtime == ForeignRuntime::CudaDriver)
+      return preference.runtime;
+  return ForeignRuntime::Cuda;
+}
+
+/// Null, which is omp_interop_none, for the host.
+InteropObject *makeInterop(const Ident *ident, int64_t number, bool mayHaveQueue,
+                           llvm::ArrayRef<InteropPreference> preferences = {},
+                           const InteropContext *context = nullptr) {
+  Construct directive{.location = locationOf(ident)};
+  OffloadDevice *device = constructDevice(number, directive);
+  if (!device)
+    return nullptr;
+  ForeignRuntime runtime = chooseRuntime(device->driver.properties().kind, preferences);
+  if (context && (context->flags & InteropContext::kImplicit) != 0)
+    return immortal<ImplicitInterops>().find(context->thread, *device, runtime, mayHaveQueue);
+  return new InteropObject(*device, runtime, mayHaveQueue);
+}
+
+void useInterop(const Ident *ident, InteropObject *object, const InteropDependences *dependences) {
+  awaitDependences(ident, dependences);
+  if (object)
+    failIf(object->synchronize(), {.device = object->device.number, .location = locationOf(ident)});
+}
+
+void destroyInterop(const Ident *ident, InteropObject *object,
+                    const InteropDependences *dependences) {
+  useInterop(ident, object, dependences);
+  if (ImplicitInterops::exist())
+    immortal<ImplicitInterops>().forget(object);
+  delete object;
+}
+
+} // namespace
+} // namespace ferry
+
+using namespace ferry;
+
+/// clang passes `init(target, targetsync: ...)` as plain `target`, so the type tells nothing.
+FERRY_EXPORT void __tgt_interop_init(const Ident *ident, int32_t /*thread*/, InteropObject **object,
+                                     int32_t /*type*/, int32_t device, int32_t count,
+                                     Dependence *list, int32_t /*nowait*/) {
+  InteropDependences dependences{.count = count, .list = list};
+  awaitDependences(ident, &dependences);
+  *object = makeInterop(ident, device, /*mayHaveQueue=*/true);
+}
+
+FERRY_EXPORT void __tgt_interop_use(const Ident *ident, int32_t /*thread*/, InteropObject **object,
+                                    int32_t /*device*/, int32_t count, Dependence *list,
+                                    int32_t /*nowait*/) {
+  InteropDependences dependences{.count = count, .list = list};
+  useInterop(ident, *object, &dependences);
+}
+
+FERRY_EXPORT void __tgt_interop_destroy(const Ident *ident, int32_t /*thread*/,
+                                        InteropObject **object, int32_t /*device*/, int32_t count,
+                                        Dependence *list, int32_t /*nowait*/) {
+  InteropDependences dependences{.count = count, .list = list};
+  destroyInterop(ident, *object, &dependences);
+  *object = nullptr;
+}
+
+FERRY_EXPORT InteropObject *__tgt_interop_get(const Ident *ident, int32_t type, int64_t device,
+                                              int32_t count, const InteropPreference *preferences,
+                                              const InteropContext *context,
+                                              const InteropDependences *dependences) {
+  constexpr int32_t kTargetSync = 1;
+  awaitDependences(ident, dependences);
+  size_t preferenceCount = preferences ? std::max(count, 0) : 0;
+  return makeInterop(ident, device, type == kTargetSync, {preferences, preferenceCount}, context);
+}
+
+FERRY_EXPORT int __tgt_interop_use60(const Ident *ident, InteropObject *object,
+                                     const InteropContext *,
+                                     const InteropDependences *dependences) {
+  useInterop(ident, object, dependences);
+  return 0;
+}
+
+FERRY_EXPORT int __tgt_interop_release(const Ident *ident, InteropObject *object,
+                                       const InteropContext *,
+                                       const InteropDependences *dependences) {
+  destroyInterop(ident, object, dependences);
+  return 0;
+}
+
+FERRY_EXPORT int ompx_interop_add_completion_callback(InteropObject *object,
+                                                      InteropObject::Callback callback,
+                                                      void *argument) {
+  if (!object || !callback)
+    return -1;
+  object->addCallback(callback, argument);
+  return 0;
+}
+
+/// libomp calls this at every barrier and taskwait.
+FERRY_EXPORT void __tgt_target_sync(const Ident *ident, int32_t thread, void * /*task*/,
+                                    void * /*event*/) {
+  if (ImplicitInterops::exist()) [[unlikely]]
+    for (InteropObject *object : immortal<ImplicitInterops>().ofThread(thread))
+      useInterop(ident, object, nullptr);
+}
