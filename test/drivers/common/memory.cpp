@@ -16,6 +16,8 @@ constexpr unsigned char kRedZoneByte = 0xCB;
 // Poisoning all of a huge block would make its pages real, so only its ends are poisoned.
 constexpr size_t kPoisonedEndBytes = 1 << 20;
 constexpr size_t kQuarantinedBlocks = 64;
+// Guard pages split the address space into regions, of which Linux allows about 65,000.
+constexpr size_t kMaxBlocksWithGuards = 8192;
 
 // One protection key per device, if the processor has them.
 struct Keys {
@@ -88,7 +90,8 @@ Block *mapBlock(Memory kind, int device, size_t size, size_t alignment) {
     return listBlock(block);
 
   std::span<char> pages = innerPages(block);
-  if (mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE) != 0) {
+  block.usable = global<Heap>().blocks.size() < kMaxBlocksWithGuards ? pages : block.mapping;
+  if (mprotect(block.usable.data(), block.usable.size(), PROT_READ | PROT_WRITE) != 0) {
     munmap(base, length);
     return nullptr;
   }
@@ -111,7 +114,7 @@ Block *allocate(Memory kind, int device, size_t size, size_t alignment) {
   memset(block->begin, kPoison, end);
   memset(block->begin + size - end, kPoison, end);
   if (block->isOnDevice())
-    guardPages(*block, innerPages(*block));
+    guardPages(*block, block->usable);
   return block;
 }
 
