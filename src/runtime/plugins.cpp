@@ -6,7 +6,8 @@
 
 namespace ferry {
 
-llvm::ArrayRef<Plugin *> allPlugins() {
+// Weak, so that a test can put its mock under the whole runtime.
+[[gnu::weak]] llvm::ArrayRef<Plugin *> allPlugins() {
   static const std::array plugins{&cuda::plugin(), &amdgpu::plugin(), &host::plugin()};
   return plugins;
 }
