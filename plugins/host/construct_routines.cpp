@@ -15,11 +15,7 @@ namespace {
 
 using libomp::Location;
 
-int32_t askThreadId(const Location *location) {
-  const Context &context = openedContext();
-  return context.state == Context::State::Opened ? context.gtid
-                                                 : libomp::globalThreadNumber(location);
-}
+int32_t askThreadId(const Location *) { return threadId(); }
 
 void pushThreads(const Location *, int32_t, int32_t count) {
   threadContext.pending.threads = count;
@@ -39,7 +35,13 @@ void pushTeamRange(const Location *location, int32_t gtid, int32_t, int32_t most
 /// A `parallel` whose `if` is false uses up its clauses too.
 void beginSerialParallel(const Location *location, int32_t gtid) {
   threadContext.pending = {};
+  ++threadContext.level;
   libomp::beginSerialRegion(location, gtid);
+}
+
+void endSerialParallel(const Location *location, int32_t gtid) {
+  libomp::endSerialRegion(location, gtid);
+  --threadContext.level;
 }
 
 /// An outlined region with what it captured.
@@ -64,7 +66,7 @@ void forkTeams(const Location *, int32_t count, AnyFunction function, ...) {
   va_start(captured, function);
   const Outlined region(function, count, captured);
   va_end(captured);
-  runTeams([&] { region(openedContext().gtid, 0); });
+  runTeams([&] { region(threadId(), 0); });
 }
 
 void forkParallel(const Location *, int32_t count, AnyFunction function, ...) {
@@ -149,6 +151,18 @@ void beginStaticLoop(const Location *, int32_t, int32_t schedule, int32_t *isLas
 
 void endStaticLoop(const Location *, int32_t) {}
 
+/// With a nonmonotonic schedule, libomp lets the thread that ran the last iteration go on to
+/// earlier ones, which loses `lastprivate` values. A monotonic schedule is always allowed instead.
+template <auto Begin, typename Index, typename Step = std::make_signed_t<Index>>
+void beginDynamicLoop(const Location *location, int32_t gtid, int32_t schedule, Index lower,
+                      Index upper, Step step, Step chunk) {
+  constexpr int32_t kMonotonic = 1 << 29;
+  constexpr int32_t kNonmonotonic = 1 << 30;
+  if ((schedule & kNonmonotonic) != 0)
+    schedule = (schedule & ~kNonmonotonic) | kMonotonic;
+  Begin(location, gtid, schedule, lower, upper, step, chunk);
+}
+
 } // namespace
 
 AnyFunction findConstructRoutine(llvm::StringRef name) {
@@ -160,6 +174,7 @@ AnyFunction findConstructRoutine(llvm::StringRef name) {
       .Case("push_num_teams", anyFunction(pushTeams))
       .Case("push_num_teams_51", anyFunction(pushTeamRange))
       .Case("serialized_parallel", anyFunction(beginSerialParallel))
+      .Case("end_serialized_parallel", anyFunction(endSerialParallel))
       .Case("fork_teams", anyFunction(forkTeams))
       .Case("fork_call", anyFunction(forkParallel))
       .Case("fork_call_if", anyFunction(forkParallelIf))
@@ -172,6 +187,10 @@ AnyFunction findConstructRoutine(llvm::StringRef name) {
       .Case("for_static_init_8", anyFunction(beginStaticLoop<int64_t>))
       .Case("for_static_init_8u", anyFunction(beginStaticLoop<uint64_t>))
       .Case("for_static_fini", anyFunction(endStaticLoop))
+      .Case("dispatch_init_4", anyFunction(beginDynamicLoop<libomp::beginLoop4, int32_t>))
+      .Case("dispatch_init_4u", anyFunction(beginDynamicLoop<libomp::beginLoop4u, uint32_t>))
+      .Case("dispatch_init_8", anyFunction(beginDynamicLoop<libomp::beginLoop8, int64_t>))
+      .Case("dispatch_init_8u", anyFunction(beginDynamicLoop<libomp::beginLoop8u, uint64_t>))
       .Default(nullptr);
 }
 

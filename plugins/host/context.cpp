@@ -1,6 +1,7 @@
 #include "plugins/host/context.h"
 
 #include "plugins/host/controls.h"
+#include "plugins/host/deputy.h"
 #include "plugins/host/libomp.h"
 
 #include <algorithm>
@@ -10,20 +11,32 @@ namespace ferry::host {
 void openContext(Context &context) {
   const InitialControls &initial = initialControls();
   context.state = Context::State::Opened;
-  context.gtid = libomp::globalThreadNumber(&libomp::kNowhere);
+  context.hasSiblings = libomp::activeLevel() != 0;
+  if (context.mayBeHiddenHelper && context.hasSiblings)
+    context.lender = Deputy::take();
+  context.gtid =
+      context.lender ? context.lender->gtid() : libomp::globalThreadNumber(&libomp::kNowhere);
   // `target thread_limit` reaches libomp through the task that launches the kernel.
   context.threadLimit = context.threadShare = std::min(context.threadLimit, libomp::threadLimit());
   if (context.threads == 0)
     context.threads = initial.threads;
 
   libomp::beginSerialRegion(&libomp::kNowhere, context.gtid);
-  context.baseLevel = libomp::level();
-  context.baseActiveLevel = libomp::activeLevel();
-  initial.task.applyToThisTask();
+  if (!context.lender)
+    initial.task.applyToThisTask();
 }
 
 void closeContext(const Context &context) {
   libomp::endSerialRegion(&libomp::kNowhere, context.gtid);
+  if (context.lender)
+    context.lender->giveBack();
+}
+
+void runAsOwner(const Context &context, llvm::function_ref<void()> work) {
+  if (context.lender)
+    context.lender->run(work);
+  else
+    work();
 }
 
 } // namespace ferry::host

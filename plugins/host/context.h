@@ -9,12 +9,16 @@
 // Each thread has its own Context; nothing here is shared.
 #pragma once
 
+#include "plugins/host/libomp.h"
 #include "support/lock.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cstdint>
 
 namespace ferry::host {
 
+class Deputy;
 struct KernelHistory;
 
 inline constexpr int32_t kUnlimited = INT32_MAX;
@@ -37,15 +41,24 @@ struct Context {
     InParallel,
   };
 
+  /// Whether this thread is known to be thread 0 of 1, which libomp might not confirm.
+  bool isAlone() const { return state == State::Unopened || lender; }
+
   State state = State::Outside;
   /// flang leaves a team's reduction to the parallel region inside it.
   bool parallelReducesLeague = false;
   /// The code has called a routine that may change an ICV.
   bool usedControls = false;
+  /// The launch is `nowait`, and this is the thread that made it.
+  bool mayBeHiddenHelper = false;
+  /// To libomp, the initial thread is in an active parallel region.
+  bool hasSiblings = false;
+
+  /// Whose id this thread uses towards libomp, if not its own. Its team is then always of one.
+  Deputy *lender = nullptr;
   int32_t gtid = 0;
-  /// What libomp counts at the initial thread.
-  int32_t baseLevel = 0;
-  int32_t baseActiveLevel = 0;
+  int32_t level = 0;
+  int32_t activeLevel = 0;
 
   int32_t teamNumber = 0;
   int32_t teamCount = 1;
@@ -70,12 +83,22 @@ struct Context {
 void openContext(Context &context);
 void closeContext(const Context &context);
 
+/// Runs `work` on the thread whose id the context uses, as libomp's `omp_` routines need.
+void runAsOwner(const Context &context, llvm::function_ref<void()> work);
+
 /// This thread's context, made known to libomp.
 inline Context &openedContext() {
   Context &context = threadContext;
   if (context.state == Context::State::Unopened)
     openContext(context);
   return context;
+}
+
+/// The id that image code on this thread gives libomp.
+inline int32_t threadId() {
+  const Context &context = openedContext();
+  return context.state == Context::State::Outside ? libomp::globalThreadNumber(&libomp::kNowhere)
+                                                  : context.gtid;
 }
 
 /// While it lives, image code on this thread is an initial thread. Its tasks end with it.

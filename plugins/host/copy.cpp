@@ -39,7 +39,7 @@ void copyMemory(std::byte *to, const std::byte *from, size_t size) {
   // Shares fall as a loop's teams do, so pages are first touched where they will be used.
   const auto pieces = static_cast<int64_t>(size / kSmallestCopyShare);
   const size_t pieceSize = size / pieces / kCacheLineSize * kCacheLineSize;
-  runOnFreeCores(pieces, [=](int64_t begin, int64_t end) {
+  runOnFreeCores(pieces, 1, [=](int64_t begin, int64_t end) {
     size_t offset = begin * pieceSize;
     std::memcpy(to + offset, from + offset, (end == pieces ? size : end * pieceSize) - offset);
   });

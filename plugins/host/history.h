@@ -1,11 +1,14 @@
-// Remembers whether a construct is so short that one thread finishes it before a team has started.
-// It decides only how many threads do the work, never the number of teams. Thread-safe; while a
-// construct behaves as it did before, nothing is written.
+// Remembers whether a construct is too short to repay some cost, such as that of starting a team.
+// Thread-safe; while a construct behaves as it did before, nothing is written.
 #pragma once
 
 #include "plugins/host/threads.h"
 
 namespace ferry::host {
+
+/// Starting and ending a team, directly and through a deputy.
+inline constexpr Duration kTeamCost = std::chrono::microseconds(2);
+inline constexpr Duration kDeputyTeamCost = std::chrono::microseconds(25);
 
 class WorkHistory {
 public:
@@ -43,7 +46,8 @@ private:
 };
 
 struct KernelHistory {
-  WorkHistory teams;
+  WorkHistory shortTeams;
+  WorkHistory moderateTeams;
   WorkHistory parallel;
 };
 

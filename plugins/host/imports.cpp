@@ -33,45 +33,53 @@ AnyFunction translatorOf(size_t device, std::index_sequence<Device...>) {
   return std::array{anyFunction(translateOn<Device>)...}[device];
 }
 
-bool isUnopened() { return threadContext.state == Context::State::Unopened; }
+/// libomp's own routine, called in the kernel's context.
+template <auto Routine> struct InContext;
+template <typename Result, typename... Values, Result (*Routine)(Values...)>
+struct InContext<Routine> {
+  static Result call(Values... values) {
+    Context &context = openedContext();
+    context.usedControls = true;
+    if constexpr (std::is_void_v<Result>) {
+      runAsOwner(context, [&] { Routine(values...); });
+    } else {
+      Result result{};
+      runAsOwner(context, [&] { result = Routine(values...); });
+      return result;
+    }
+  }
+};
 
-int getThreadNumber() { return isUnopened() ? 0 : libomp::threadNumber(); }
-int getThreadCount() { return isUnopened() ? 1 : libomp::threadCount(); }
+bool isOutside() { return threadContext.state == Context::State::Outside; }
+
+int getThreadNumber() { return threadContext.isAlone() ? 0 : libomp::threadNumber(); }
+int getThreadCount() { return threadContext.isAlone() ? 1 : libomp::threadCount(); }
 int getTeamNumber() { return threadContext.teamNumber; }
 int getTeamCount() { return threadContext.teamCount; }
-int getLevel() { return isUnopened() ? 0 : libomp::level() - threadContext.baseLevel; }
-int getActiveLevel() {
-  return isUnopened() ? 0 : libomp::activeLevel() - threadContext.baseActiveLevel;
-}
+int getLevel() { return isOutside() ? libomp::level() : threadContext.level; }
+int getActiveLevel() { return isOutside() ? libomp::activeLevel() : threadContext.activeLevel; }
 int getInParallel() { return getActiveLevel() > 0 ? 1 : 0; }
 int getThreadLimit() { return std::min(openedContext().threadLimit, libomp::threadLimit()); }
 
 int getMaxThreads() {
   int threads = openedContext().threads;
-  return threads != 0 ? threads : libomp::maxThreads();
+  return threads != 0 ? threads : InContext<libomp::maxThreads>::call();
 }
-
-/// The levels that libomp knows nothing of, above a deputy, each have a team of one.
-template <int (*Ask)(int), int WhenAlone> int askAboutLevel(int level) {
-  if (level < 0 || level > getLevel())
-    return -1;
-  int known = level + threadContext.baseLevel;
-  return level == 0 || known <= 0 ? WhenAlone : Ask(known);
-}
-
-/// libomp's own routine, asked in the kernel's context.
-template <auto Routine> struct InContext;
-template <typename Result, typename... Values, Result (*Routine)(Values...)>
-struct InContext<Routine> {
-  static Result call(Values... values) {
-    openedContext().usedControls = true;
-    return Routine(values...);
-  }
-};
 
 void setMaxThreads(int count) {
   InContext<libomp::setMaxThreads>::call(count);
   threadContext.threads = 0;
+}
+
+/// libomp counts from another starting point. The levels that it does not know, above a deputy,
+/// each have a team of one.
+template <int (*Ask)(int), int WhenAlone> int askAboutLevel(int level) {
+  if (level < 0 || level > getLevel())
+    return -1;
+  if (level == 0 || getActiveLevel() == 0)
+    return WhenAlone;
+  int known = libomp::level() - (getLevel() - level);
+  return known <= 0 ? WhenAlone : Ask(known);
 }
 
 /// Fortran's own names take their arguments by reference.

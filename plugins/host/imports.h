@@ -1,6 +1,6 @@
 // The OpenMP entry points that an image gets from Ferry instead of libomp: those that name the
-// device, those that see or change an initial thread's context, `teams`, `parallel` and static
-// loops. All others stay with libomp. Thread-safe.
+// device, those that see or change an initial thread's context, `teams`, `parallel` and the start
+// of loops. All others stay with libomp. Thread-safe.
 #pragma once
 
 #include "plugins/common/image.h"

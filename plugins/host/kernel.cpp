@@ -27,6 +27,7 @@ void HostKernel::run(const Launch &launch) {
   context.launchTeams = totalOf(launch.teams);
   context.launchThreads = totalOf(launch.threads);
   context.tripCount = launch.tripCount;
+  context.mayBeHiddenHelper = launch.isNowait;
   context.history = &history_;
   if (shape_ == KernelShape::OneTeam && launch.hasTeamsConstruct) [[unlikely]] {
     context.parallelReducesLeague = true;

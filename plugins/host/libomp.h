@@ -28,6 +28,14 @@ void pushBinding(const Location *, int32_t gtid, int32_t binding) asm("__kmpc_pu
 void forkCall(const Location *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
 void barrier(const Location *, int32_t gtid) asm("__kmpc_barrier");
 
+template <typename Index, typename Step>
+using BeginLoop = void(const Location *, int32_t gtid, int32_t schedule, Index lower, Index upper,
+                       Step step, Step chunk);
+BeginLoop<int32_t, int32_t> beginLoop4 asm("__kmpc_dispatch_init_4");
+BeginLoop<uint32_t, int32_t> beginLoop4u asm("__kmpc_dispatch_init_4u");
+BeginLoop<int64_t, int64_t> beginLoop8 asm("__kmpc_dispatch_init_8");
+BeginLoop<uint64_t, int64_t> beginLoop8u asm("__kmpc_dispatch_init_8u");
+
 int32_t reduce(const Location *, int32_t gtid, int32_t count, uint64_t size, void *items, Combiner,
                void *lock) asm("__kmpc_reduce");
 int32_t reduceNowait(const Location *, int32_t gtid, int32_t count, uint64_t size, void *items,

@@ -1,96 +1,24 @@
 #include "plugins/host/threads.h"
 
 #include "plugins/host/controls.h"
+#include "plugins/host/deputy.h"
 #include "plugins/host/libomp.h"
-#include "support/lock.h"
+#include "support/address.h"
 
 #include "llvm/ADT/SmallVector.h"
 
 #include <array>
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 
 namespace ferry::host {
 namespace {
 
-class Deputy {
-public:
-  /// Null if the system has no thread to give.
-  static Deputy *start() {
-    auto deputy = std::make_unique<Deputy>();
-    sem_init(&deputy->asked_, 0, 0);
-    sem_init(&deputy->done_, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, libomp::stackSize());
-    pthread_t thread;
-    int failure = pthread_create(&thread, &attributes, serve, deputy.get());
-    pthread_attr_destroy(&attributes);
-    return failure != 0 ? nullptr : deputy.release();
-  }
-
-  void run(llvm::function_ref<void()> work) {
-    work_ = work;
-    sem_post(&asked_);
-    await(done_);
-  }
-
-  Deputy *nextIdle = nullptr;
-
-private:
-  static void await(sem_t &semaphore) {
-    while (sem_wait(&semaphore) != 0) // Only a signal makes it fail.
-      ;
-  }
-
-  /// Never returns: libomp shuts its hidden helpers down when any thread that it knows ends.
-  static void *serve(void *self) {
-    auto &deputy = *static_cast<Deputy *>(self);
-    pthread_setname_np(pthread_self(), "ferry-deputy");
-    // Other threads want the cores, so this one's team sleeps as soon as it has no work.
-    libomp::setBlockTime(0);
-    for (;;) {
-      await(deputy.asked_);
-      deputy.work_();
-      sem_post(&deputy.done_);
-    }
-  }
-
-  sem_t asked_;
-  sem_t done_;
-  llvm::function_ref<void()> work_;
-};
-
-struct alignas(64) ThreadBooks {
-  std::atomic<int32_t> busy{0};
-  SpinLock lock;
-  /// The last to finish comes first, as its team is the most likely to be awake.
-  Deputy *idleDeputies FERRY_GUARDED_BY(lock) = nullptr;
-};
-
-/// The child of a fork has none of the threads.
-ThreadBooks &threadBooks() {
-  static constinit ThreadBooks books;
-  [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { new (&books) ThreadBooks(); });
-  return books;
-}
-
-Deputy *takeDeputy() {
-  ThreadBooks &books = threadBooks();
-  {
-    Locked locked(books.lock);
-    if (Deputy *deputy = books.idleDeputies)
-      return std::exchange(books.idleDeputies, deputy->nextIdle);
-  }
-  return Deputy::start();
-}
-
-void giveBack(Deputy &deputy) {
-  ThreadBooks &books = threadBooks();
-  Locked locked(books.lock);
-  deputy.nextIdle = std::exchange(books.idleDeputies, &deputy);
+std::atomic<int32_t> &busyThreads() {
+  alignas(kCacheLineSize) static constinit std::atomic<int32_t> busy{0};
+  [[maybe_unused]] static const int forgetInChild =
+      pthread_atfork(nullptr, nullptr, [] { busy = 0; });
+  return busy;
 }
 
 /// The processors on which the threads of one team work. libomp's idle threads spin, so Linux takes
@@ -142,14 +70,14 @@ struct ForkedRegion {
 int32_t deviceThreads() { return initialControls().threads; }
 
 int32_t freeThreads() {
-  return std::max(1, deviceThreads() - threadBooks().busy.load(std::memory_order_relaxed));
+  return std::max(1, deviceThreads() - busyThreads().load(std::memory_order_relaxed));
 }
 
 BusyThreads::BusyThreads(int32_t count)
-    : count_(count), fit_(threadBooks().busy.fetch_add(count, std::memory_order_relaxed) + count <=
-                          deviceThreads()) {}
+    : count_(count),
+      fit_(busyThreads().fetch_add(count, std::memory_order_relaxed) + count <= deviceThreads()) {}
 
-BusyThreads::~BusyThreads() { threadBooks().busy.fetch_sub(count_, std::memory_order_relaxed); }
+BusyThreads::~BusyThreads() { busyThreads().fetch_sub(count_, std::memory_order_relaxed); }
 
 void forkHere(int32_t size, int32_t binding, ThreadBody body) {
   int32_t gtid = libomp::globalThreadNumber(&libomp::kNowhere);
@@ -163,29 +91,29 @@ void forkHere(int32_t size, int32_t binding, ThreadBody body) {
 }
 
 void leadTeam(llvm::function_ref<void()> work) {
-  Deputy *deputy = libomp::activeLevel() == 0 ? nullptr : takeDeputy();
+  Deputy *deputy = libomp::activeLevel() == 0 ? nullptr : Deputy::take();
   if (!deputy)
     return work();
   TaskControls controls = TaskControls::ofThisTask();
   deputy->run([&] {
     controls.applyToThisTask();
     work();
+    initialControls().task.applyToThisTask();
   });
-  giveBack(*deputy);
+  deputy->giveBack();
 }
 
-Duration runOnFreeCores(int64_t count, llvm::function_ref<void(int64_t, int64_t)> job) {
-  const auto shares = static_cast<int32_t>(std::min<int64_t>(count, freeThreads()));
-  auto runShare = [&](int32_t share) {
-    return timeOf([&] { job(count * share / shares, count * (share + 1) / shares); });
-  };
+Duration runOnFreeCores(int64_t count, int32_t partsPerCore,
+                        llvm::function_ref<void(int64_t, int64_t)> job) {
+  const auto threads = static_cast<int32_t>(std::min<int64_t>(count, freeThreads()));
   BusyThreads leader(1);
-  if (shares == 1)
-    return runShare(0);
+  if (threads == 1)
+    return timeOf([&] { job(0, count); });
 
   // Other launches may have taken the cores by the time that a thread arrives, and libomp may give
-  // fewer threads than asked. So each thread goes on to the shares that nobody has claimed.
-  llvm::SmallVector<uint8_t, 256> claimed(shares);
+  // fewer threads than asked. So each thread goes on to the parts that nobody has claimed.
+  const int64_t parts = std::min(count, int64_t{threads} * partsPerCore);
+  llvm::SmallVector<uint8_t, 512> claimed(parts);
   std::atomic<int64_t> total{0};
   Seats seats;
   auto work = [&](int32_t, int32_t thread) {
@@ -193,14 +121,15 @@ Duration runOnFreeCores(int64_t count, llvm::function_ref<void(int64_t, int64_t)
     if (thread != 0 && !self.fit())
       return;
     seats.takeOne();
-    for (int32_t step = 0; step < shares; ++step) {
-      int32_t share = (thread + step) % shares;
-      std::atomic_ref flag(claimed[share]);
-      if (flag.load(std::memory_order_relaxed) == 0 && flag.exchange(1) == 0)
-        total.fetch_add(runShare(share).count(), std::memory_order_relaxed);
+    for (int64_t step = 0; step < parts; ++step) {
+      int64_t part = (parts * thread / threads + step) % parts;
+      std::atomic_ref flag(claimed[part]);
+      if (flag.load(std::memory_order_relaxed) != 0 || flag.exchange(1) != 0)
+        continue;
+      total += timeOf([&] { job(count * part / parts, count * (part + 1) / parts); }).count();
     }
   };
-  leadTeam([&] { forkHere(shares, 0, work); });
+  leadTeam([&] { forkHere(threads, 0, work); });
   return Duration(total);
 }
 

@@ -1,9 +1,5 @@
 // Gets teams of threads from libomp for the CPU devices, which all share the same cores.
-//
-// libomp keeps a team ready only for a thread that is in no active parallel region, and its hidden
-// helper threads cannot lead a team at all. Other threads therefore hand their region to a deputy,
-// a thread of Ferry's that is kept for reuse, and sleep until it is done. Thread-safe, and usable
-// in the child of a fork.
+// Thread-safe, and usable in the child of a fork.
 #pragma once
 
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -53,7 +49,9 @@ void forkHere(int32_t size, int32_t binding, ThreadBody body);
 void leadTeam(llvm::function_ref<void()> work);
 
 /// Divides the indices below `count` among the free cores, in the same way each time, and calls
-/// `job` with each part. Returns the time that the jobs took in all.
-Duration runOnFreeCores(int64_t count, llvm::function_ref<void(int64_t begin, int64_t end)> job);
+/// `job` with each part. With several parts for each core, a thread that is early takes over from
+/// those that are late. Returns the time that the jobs took in all.
+Duration runOnFreeCores(int64_t count, int32_t partsPerCore,
+                        llvm::function_ref<void(int64_t begin, int64_t end)> job);
 
 } // namespace ferry::host

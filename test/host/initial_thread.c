@@ -135,20 +135,36 @@ static void checkFromEveryPlace(void) {
 static void checkFromHiddenHelpers(void) {
   int sums[20] = {0};
   for (int k = 0; k < 20; k++) {
-#pragma omp target nowait map(sums[k : 1])
+#pragma omp target nowait map(sums[k : 1]) depend(out : sums[k])
     {
       checkInitialThread();
+      CHECK_EQ(countOrphanedWork(), 12);
+      CHECK_EQ(omp_get_max_threads(), 3);
+      omp_set_num_threads(5);
+      int seen = 0;
+#pragma omp taskloop num_tasks(4) reduction(+ : seen)
+      for (int i = 0; i < 8; i++)
+        seen += omp_in_explicit_task() * omp_get_max_threads();
+#pragma omp task depend(out : seen) shared(seen)
+#pragma omp critical
+      seen++;
+#pragma omp taskwait
+      CHECK_EQ(seen, 41);
 #pragma omp parallel num_threads(3) reduction(+ : sums[k : 1])
       {
 #pragma omp barrier
         sums[k] += omp_get_thread_num() + omp_get_level();
       }
     }
+#pragma omp target teams distribute parallel for nowait depend(inout : sums[k]) schedule(dynamic)  \
+    reduction(+ : sums[k : 1])
+    for (int i = 0; i < 10; i++)
+      sums[k] += omp_get_level();
     checkRegions();
   }
 #pragma omp taskwait
   for (int k = 0; k < 20; k++)
-    CHECK_EQ(sums[k], 6);
+    CHECK_EQ(sums[k], 16);
 }
 
 int main(int argc, char **argv) {
