@@ -52,34 +52,37 @@ void Image::unloadModule() {
     driver.hsa_code_object_reader_destroy(std::exchange(reader_, {}));
 }
 
-std::optional<hsa_executable_symbol_t> Image::findSymbol(const std::string &name,
-                                                         hsa_symbol_kind_t kind) const {
+Expected<hsa_executable_symbol_t> Image::findSymbol(llvm::StringRef name,
+                                                    hsa_symbol_kind_t kind) const {
+  bool isKernel = kind == HSA_SYMBOL_KIND_KERNEL;
+  std::string full = name.str() + (isKernel ? kDescriptorSuffix : "");
   hsa_executable_symbol_t symbol{};
-  hsa_symbol_kind_t found{};
-  if (driver.hsa_executable_get_symbol_by_name(executable_, name.c_str(), &gpu_.agent().gpu,
-                                               &symbol) != HSA_STATUS_SUCCESS ||
-      llvm::errorToBool(readSymbol(symbol, HSA_EXECUTABLE_SYMBOL_INFO_TYPE, &found)) ||
-      found != kind)
-    return std::nullopt;
-  return symbol;
+  hsa_status_t status = HSA_STATUS_ERROR_INVALID_SYMBOL_NAME;
+  if (elf().findSymbol(full))
+    status = driver.hsa_executable_get_symbol_by_name(executable_, full.c_str(), &gpu_.agent().gpu,
+                                                      &symbol);
+  if (status != HSA_STATUS_ERROR_INVALID_SYMBOL_NAME) {
+    hsa_symbol_kind_t found{};
+    FERRY_TRY(check(status, "hsa_executable_get_symbol_by_name"));
+    FERRY_TRY(readSymbol(symbol, HSA_EXECUTABLE_SYMBOL_INFO_TYPE, &found));
+    if (found == kind)
+      return symbol;
+  }
+  return makeError(ErrorCode::NotFound, "the image has no {0} '{1}'",
+                   isKernel ? "kernel" : "global", name.str());
 }
 
 Expected<DeviceRange> Image::findModuleGlobal(llvm::StringRef name) {
-  std::optional<ElfSymbol> inFile = elf().findSymbol(name);
-  auto symbol = inFile ? findSymbol(name.str(), HSA_SYMBOL_KIND_VARIABLE) : std::nullopt;
-  if (!symbol)
-    return makeError(ErrorCode::NotFound, "the image has no global '{0}'", name.str());
+  FERRY_TRY_ASSIGN(hsa_executable_symbol_t symbol, findSymbol(name, HSA_SYMBOL_KIND_VARIABLE));
   uint64_t address = 0;
-  FERRY_TRY(readSymbol(*symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address));
-  return DeviceRange::ofSize(DeviceAddress(address), inFile->size); // The runtime's has 32 bits.
+  FERRY_TRY(readSymbol(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address));
+  // The size that the runtime gives has only 32 bits.
+  return DeviceRange::ofSize(DeviceAddress(address), elf().findSymbol(name)->size);
 }
 
 Expected<std::unique_ptr<GpuKernel>> Image::findModuleKernel(llvm::StringRef name) {
-  std::string descriptor = name.str() + kDescriptorSuffix;
-  auto metadata = codeObject_.kernels.find(descriptor);
-  auto symbol = findSymbol(descriptor, HSA_SYMBOL_KIND_KERNEL);
-  if (!symbol)
-    return makeError(ErrorCode::NotFound, "the image has no kernel '{0}'", name.str());
+  FERRY_TRY_ASSIGN(hsa_executable_symbol_t symbol, findSymbol(name, HSA_SYMBOL_KIND_KERNEL));
+  auto metadata = codeObject_.kernels.find(name.str() + kDescriptorSuffix);
   if (metadata == codeObject_.kernels.end() || metadata->second.maxThreads == 0 ||
       metadata->second.warpSize == 0)
     return makeError(ErrorCode::InvalidImage, "the image's metadata does not describe kernel '{0}'",
@@ -95,7 +98,7 @@ Expected<std::unique_ptr<GpuKernel>> Image::findModuleKernel(llvm::StringRef nam
       {HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE, &facts.groupBytes},
       {HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE, &facts.privateBytes}};
   for (auto [query, value] : queries)
-    FERRY_TRY(readSymbol(*symbol, query, value));
+    FERRY_TRY(readSymbol(symbol, query, value));
   return std::make_unique<Kernel>(name.str(), facts, metadata->second, codeObject_.version);
 }
 

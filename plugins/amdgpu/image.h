@@ -24,8 +24,7 @@ private:
   uint32_t warpSize() const override;
 
   Error loadExecutable();
-  std::optional<hsa_executable_symbol_t> findSymbol(const std::string &name,
-                                                    hsa_symbol_kind_t kind) const;
+  Expected<hsa_executable_symbol_t> findSymbol(llvm::StringRef name, hsa_symbol_kind_t kind) const;
   Expected<DeviceRange> allocateHeap();
 
   Device &gpu_;

@@ -1,7 +1,7 @@
 // Under unified shared memory, a close map nested in a plain map of the same data
 // loses no writes, and a close pointee never puts a device address in its holder.
 //
-// RUN: %compile-and-run
+// RUN: %compile && env HSA_XNACK=1 %run %t
 
 #include "check.h"
 

@@ -1,8 +1,8 @@
 // Launches GPU kernels as clang 23 would, by calling the ABI directly: the launch environment comes
 // last, and tells the kernel of its reduction buffer and its dynamic shared memory.
 //
-// REQUIRES: cuda && ferry
-// REASON: The image is a hand-written cubin.
+// REQUIRES: gpu && ferry
+// REASON: The image is a bare GPU image.
 //
 // RUN: %cc-image -ffreestanding %root/unittests/conformance/Inputs/kernels.c -o %t.image
 // RUN: %cc-host-image -DTWIN %root/unittests/conformance/Inputs/kernels.c -o %t.twin

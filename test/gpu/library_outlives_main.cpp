@@ -1,8 +1,8 @@
 // A library that is loaded with the program ends only when the loader finalises it, after all exit
 // handlers. The driver, which that library loaded, must last until then.
 //
-// REQUIRES: cuda && ferry
-// REASON: It tests how Ferry ends the CUDA driver.
+// REQUIRES: gpu && ferry
+// REASON: It tests how Ferry ends a GPU driver.
 //
 // RUN: %compile-library
 // RUN: %cc-plain %s %t.so -o %t
