@@ -4,6 +4,13 @@ target_include_directories(ferry_options INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_compile_options(ferry_options INTERFACE -fno-exceptions -fvisibility=hidden
   -fvisibility-inlines-hidden -fno-plt -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # On the launch path GCC's defaults stall: it clears small structs with `rep stos`, and loads as
+  # one vector what it has just stored as two words.
+  target_compile_options(ferry_options INTERFACE -fno-tree-slp-vectorize
+    -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+    -mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+endif()
 target_compile_definitions(ferry_options INTERFACE FERRY_VERSION="${PROJECT_VERSION}")
 # Abseil's B-trees are all in headers; linking its libraries would slow every start.
 target_include_directories(ferry_options SYSTEM INTERFACE

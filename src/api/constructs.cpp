@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kDefaultDevice = -1;
 constexpr uint32_t kNewestArgumentVersion = 5;
 
-enum KernelFlag : uint64_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeometryFlag = 0x40 };
+enum KernelFlag : uint8_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeometryFlag = 0x40 };
 
 [[gnu::noinline]] OffloadDevice *prepareConstructDevice(int64_t number,
                                                         const Construct &construct) {
@@ -28,7 +28,7 @@ enum KernelFlag : uint64_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeom
        construct);
 }
 
-Error checkArguments(const MapArguments &arguments) {
+inline Error checkArguments(const MapArguments &arguments) {
   if (arguments.count == 0 || (arguments.count <= INT32_MAX && arguments.bases &&
                                arguments.begins && arguments.sizes && arguments.types)) [[likely]]
     return Error::success();
@@ -134,7 +134,7 @@ int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region
   return 0;
 }
 
-void runDataConstruct(int64_t deviceNumber, Construct construct) {
+void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
   OffloadDevice *device = constructDevice(deviceNumber, construct);
   if (!device)
     return;

@@ -19,7 +19,10 @@ struct KernelArguments {
   const char **names;
   void **mappers;
   uint64_t tripCount;
-  uint64_t flags;
+  /// The low byte of a 64-bit field. Compilers write the rest together with its neighbours, and a
+  /// load that spans two such stores stalls.
+  uint8_t flags;
+  uint8_t unusedFlags[7];
   Dimensions teams;
   Dimensions threads;
   uint32_t groupMemory;
@@ -36,6 +39,6 @@ int runTargetRegion(const Ident *ident, int64_t device, const void *region,
                     const KernelArguments &arguments, const void *returnAddress);
 
 /// `construct` has all but its device.
-void runDataConstruct(int64_t device, Construct construct);
+void runDataConstruct(int64_t device, Construct &&construct);
 
 } // namespace ferry

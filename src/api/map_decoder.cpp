@@ -17,39 +17,59 @@ HostAddress pointerAt(HostAddress cell) {
   return value;
 }
 
+MapDecoder::RawEntry entryAt(const MapArguments &arguments, uint32_t index, uint64_t *result) {
+  return {HostAddress(arguments.bases[index]),
+          HostAddress(arguments.begins[index]),
+          arguments.sizes[index],
+          MapType::fromCompiler(arguments.types[index]),
+          arguments.name(index),
+          result};
+}
+
 } // namespace
 
 Error MapDecoder::decode() {
-  constexpr uint32_t kUnusual = MapType::PointerAndObject | MapType::Private | MapType::Literal |
-                                MapType::Attach | MapType::ReturnAddress;
-  const MapArguments &arguments = construct_.arguments;
+  constexpr int64_t kNotPlain = MapType::PointerAndObject | MapType::Private | MapType::Literal |
+                                MapType::Attach | MapType::ReturnAddress | kStridedType;
+  // Copies, which the compiler can keep in registers across the stores below.
+  const MapArguments arguments = construct_.arguments;
+  uint64_t *nextWord = nextWord_;
   for (uint32_t index = 0; index < arguments.count; ++index) {
-    int64_t rawType = arguments.types[index];
-    RawEntry entry{HostAddress(arguments.bases[index]), HostAddress(arguments.begins[index]),
-                   arguments.sizes[index], MapType::fromCompiler(rawType), arguments.name(index)};
-    if (entry.type.any(MapType::Parameter) && nextWord_) {
-      entry.result = nextWord_++;
-      *entry.result = entry.base.value();
-    } else if (entry.type.any(MapType::ReturnAddress)) {
-      entry.result = reinterpret_cast<uint64_t *>(&arguments.bases[index]);
+    int64_t type = arguments.types[index];
+    uint64_t *word = nullptr;
+    if ((type & MapType::Parameter) != 0 && nextWord) {
+      word = nextWord++;
+      *word = HostAddress(arguments.bases[index]).value();
     }
-
-    if ((rawType & kStridedType) != 0) [[unlikely]]
-      sawStrided_ = true;
-    else if (arguments.mappers && arguments.mappers[index] && entry.size != 0 &&
-             !entry.type.any(MapType::Private | MapType::Literal | MapType::Attach))
-      expand(entry, arguments.mappers[index]);
-    else if (entry.type.any(kUnusual))
-      addUnusual(entry);
+    int64_t special = type & kNotPlain;
+    if (special == MapType::Literal)
+      continue;
+    if (special == MapType::Attach)
+      addAttachment(entryAt(arguments, index, word));
+    else if (special == 0 && !(arguments.mappers && arguments.mappers[index])) [[likely]]
+      addSection(entryAt(arguments, index, word));
     else
-      addSection(entry);
+      decodeOther(index, word);
   }
-  return finish();
+  nextWord_ = nextWord;
+  return invalid_ ? explainInvalid() : Error::success();
 }
 
-Error MapDecoder::finish() {
-  if (!invalid_) [[likely]]
-    return Error::success();
+void MapDecoder::decodeOther(uint32_t index, uint64_t *word) {
+  const MapArguments &arguments = construct_.arguments;
+  RawEntry entry = entryAt(arguments, index, word);
+  if (!word && entry.type.any(MapType::ReturnAddress))
+    entry.result = reinterpret_cast<uint64_t *>(&arguments.bases[index]);
+  if ((arguments.types[index] & kStridedType) != 0)
+    sawStrided_ = true;
+  else if (arguments.mappers && arguments.mappers[index] && entry.size != 0 &&
+           !entry.type.any(MapType::Private | MapType::Literal | MapType::Attach))
+    expand(entry, arguments.mappers[index]);
+  else
+    add(entry);
+}
+
+Error MapDecoder::explainInvalid() const {
   if (invalid_->size > 0 && !invalid_->begin)
     return makeError({ErrorCode::InvalidArgument,
                       format("cannot map {0} bytes of {1}: it is a null pointer", invalid_->size,
@@ -59,17 +79,30 @@ Error MapDecoder::finish() {
 }
 
 inline bool MapDecoder::isValid(const RawEntry &entry) {
-  if (entry.size >= 0 && !HostRange::ofSize(entry.begin, entry.size).wraps() &&
-      (entry.begin || entry.size == 0)) [[likely]]
+  // Two halves of the address space cannot add up to more than the whole.
+  auto begin = static_cast<int64_t>(entry.begin.value());
+  if ((begin > 0 && entry.size >= 0) || entry.size == 0) [[likely]]
     return true;
+  noteInvalid(entry.begin, entry.size, entry.type, entry.name);
+  return false;
+}
+
+void MapDecoder::noteInvalid(HostAddress begin, int64_t size, MapType type, const char *name) {
   // A null pointer with nothing to copy, or to unmap, is as harmless as an empty section.
   bool isHarmless =
-      entry.size > 0 && !entry.begin && !entry.type.any(MapType::Present) &&
-      (!entry.type.any(MapType::To | MapType::From | MapType::Private) ||
+      size > 0 && !begin && !type.any(MapType::Present) &&
+      (!type.any(MapType::To | MapType::From | MapType::Private) ||
        construct_.kind == ConstructKind::ExitData || construct_.kind == ConstructKind::Update);
   if (!isHarmless && !invalid_)
-    invalid_ = entry;
-  return false;
+    invalid_ = {begin, begin, size, type, name};
+}
+
+inline void MapDecoder::addAttachment(const RawEntry &entry) {
+  auto when =
+      entry.type.any(MapType::Always) ? Attachment::When::Always : Attachment::When::EitherIsNew;
+  auto cell = HostRange::ofSize(entry.base, std::max<int64_t>(entry.size, sizeof(void *)));
+  if (static_cast<int64_t>(entry.base.value()) > 0)
+    list_.attach(cell, kNoIndex, when, entry.begin, entry.name);
 }
 
 inline void MapDecoder::addSection(const RawEntry &entry) {
@@ -78,7 +111,7 @@ inline void MapDecoder::addSection(const RawEntry &entry) {
                            entry.result, entry.type);
 }
 
-inline void MapDecoder::addUnusual(const RawEntry &entry) {
+inline void MapDecoder::add(const RawEntry &entry) {
   MapType type = entry.type;
   if (type.any(MapType::Literal)) {
     if (type.any(MapType::PointerAndObject))
@@ -86,15 +119,11 @@ inline void MapDecoder::addUnusual(const RawEntry &entry) {
   } else if (type.any(MapType::Private)) {
     addPrivate(entry);
   } else if (type.any(MapType::Attach)) {
-    auto when =
-        type.any(MapType::Always) ? Attachment::When::Always : Attachment::When::EitherIsNew;
-    auto cell = HostRange::ofSize(entry.base, std::max<int64_t>(entry.size, sizeof(void *)));
-    if (entry.base && !cell.wraps())
-      list_.attachments.emplace_back(cell, kNoIndex, when, entry.begin, entry.name);
+    addAttachment(entry);
   } else if (type.any(MapType::PointerAndObject) && entry.base) {
-    list_.attachments.emplace_back(HostRange::ofSize(entry.base, sizeof(void *)),
-                                   static_cast<uint32_t>(list_.items.size()),
-                                   Attachment::When::AlwaysMappingPointer, entry.begin, entry.name);
+    list_.attach(HostRange::ofSize(entry.base, sizeof(void *)),
+                 static_cast<uint32_t>(list_.items.size()), Attachment::When::AlwaysMappingPointer,
+                 entry.begin, entry.name);
     addSection(entry);
     list_.items.back().base = pointerAt(entry.base);
   } else {
@@ -134,7 +163,7 @@ void MapDecoder::addCapture(const RawEntry &entry) {
   for (size_t number = list_.privates.size(); number-- != 0;)
     if (list_.privates[number].range.contains(cell))
       return list_.privatePointers.push_back({static_cast<uint32_t>(number), target, entry.base});
-  list_.attachments.emplace_back(cell, target, Attachment::When::Always, entry.begin, entry.name);
+  list_.attach(cell, target, Attachment::When::Always, entry.begin, entry.name);
 }
 
 uint32_t MapDecoder::addLookup(HostRange range, HostAddress base, const char *name,
@@ -164,10 +193,7 @@ void MapDecoder::addComponent(RawEntry entry) {
   uint32_t inherited = entry.size == 0 ? inherited_ & ~uint32_t{MapType::Present} : inherited_;
   entry.type =
       (entry.type.bits() | inherited) & ~uint32_t{MapType::Parameter | MapType::ReturnAddress};
-  if (entry.type.any(MapType::PointerAndObject | MapType::Attach))
-    addUnusual(entry);
-  else
-    addSection(entry);
+  add(entry);
 }
 
 } // namespace ferry
@@ -176,8 +202,9 @@ void MapDecoder::addComponent(RawEntry entry) {
 /// overflow that 16-bit field.
 FERRY_EXPORT int64_t __tgt_mapper_num_components(void * /*handle*/) { return 0; }
 
-FERRY_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
-                                              int64_t type, const char *name) {
+FERRY_EXPORT [[gnu::flatten]] void __tgt_push_mapper_component(void *handle, void *base,
+                                                               void *begin, int64_t size,
+                                                               int64_t type, const char *name) {
   using namespace ferry;
   if (handle)
     static_cast<MapDecoder *>(handle)->addComponent(

@@ -16,7 +16,7 @@ public:
       : construct_(construct), list_(list), nextWord_(words) {}
 
   /// Strided entries are left to the caller.
-  Error decode();
+  [[gnu::flatten]] Error decode();
 
   /// One past the last kernel argument.
   uint64_t *wordsEnd() const { return nextWord_; }
@@ -35,16 +35,20 @@ public:
   /// Called by a mapper, whose handle is the decoder.
   void addComponent(RawEntry entry);
   /// Runs a mapper, whose components take the entry's place.
-  void expand(const RawEntry &entry, void *mapper);
-  Error finish();
+  [[gnu::noinline]] void expand(const RawEntry &entry, void *mapper);
 
 private:
+  [[gnu::flatten, gnu::noinline]] void decodeOther(uint32_t index, uint64_t *word);
+  void add(const RawEntry &entry);
   void addSection(const RawEntry &entry);
-  void addUnusual(const RawEntry &entry);
+  void addAttachment(const RawEntry &entry);
   void addPrivate(const RawEntry &entry);
-  void addCapture(const RawEntry &entry);
+  [[gnu::noinline]] void addCapture(const RawEntry &entry);
   uint32_t addLookup(HostRange range, HostAddress base, const char *name, uint64_t *result);
   bool isValid(const RawEntry &entry);
+  [[gnu::cold, gnu::noinline]] void noteInvalid(HostAddress begin, int64_t size, MapType type,
+                                                const char *name);
+  [[gnu::cold, gnu::noinline]] Error explainInvalid() const;
 
   const Construct &construct_;
   ItemList &list_;

@@ -36,9 +36,7 @@ bool MapSession::borrowAll() {
     else
       isAll = false;
   }
-  for (const Attachment &attachment : list_.attachments)
-    isAll &= attachment.when == Attachment::When::EitherIsNew && !attachesAlways_;
-  return isAll;
+  return isAll && !list_.attachesAlways && !attachesAlways_;
 }
 
 void MapSession::stopBorrowing() {
@@ -104,10 +102,26 @@ MapSession::Outcome MapSession::bindEntering(LockedIndex &index) {
           (item.range.empty() || item.type.any(MapType::LookupOnly)))
         if (Outcome outcome = bindPointer(index, item); outcome != Outcome::Bound)
           return outcome;
-  for (Attachment &attachment : list_.attachments)
-    if (Outcome outcome = bindAttachment(index, attachment); outcome != Outcome::Bound)
-      return outcome;
+  if (Outcome outcome = bindAttachments(index); outcome != Outcome::Bound)
+    return outcome;
   return checkClaims(index);
+}
+
+MapSession::Outcome MapSession::bindAttachments(LockedIndex &index) {
+  attaches_ = list_.attachesAlways || (!list_.attachments.empty() && attachesAlways_);
+  if (!attaches_ && hasNewEntries_ && !list_.attachments.empty()) {
+    // Most pointers are local variables that lie together and are not mapped: one lookup says so.
+    HostRange cells = list_.attachments.front().cell;
+    for (const Attachment &attachment : list_.attachments)
+      cells = {std::min(cells.begin, attachment.cell.begin),
+               std::max(cells.end, attachment.cell.end)};
+    attaches_ = !usesFastPaths_ || cells.size() > kPageSize || index.find(cells) != nullptr;
+  }
+  if (attaches_)
+    for (Attachment &attachment : list_.attachments)
+      if (Outcome outcome = bindAttachment(index, attachment); outcome != Outcome::Bound)
+        return outcome;
+  return Outcome::Bound;
 }
 
 MapSession::Outcome MapSession::bindSection(LockedIndex &index, Item &item) {
@@ -199,13 +213,11 @@ uint32_t MapSession::create(LockedIndex &index, EntryKind kind, HostRange range,
   entry.binding = static_cast<uint32_t>(bindings_.size());
   size_t alignment = alignmentInCrowd(alignmentToKeep(base, range.begin), range.size(),
                                       index.crowdAt(range.begin));
-  bindings_.push_back({.entry = &entry,
-                       .generation = entry.generation.load(std::memory_order_relaxed),
-                       .shards = entry.shards,
-                       .name = item.name,
-                       .alignment = static_cast<uint16_t>(alignment),
-                       .isOwned = true,
-                       .isNew = true});
+  Binding &binding =
+      bindings_.emplace_back(entry, entry.generation.load(std::memory_order_relaxed), entry.shards);
+  binding.name = item.name;
+  binding.alignment = static_cast<uint16_t>(alignment);
+  binding.isOwned = binding.isNew = true;
   hasNewEntries_ = true;
   return entry.binding;
 }
@@ -298,6 +310,8 @@ void MapSession::countEntering() {
     if (isBorrowing_ && isBorrowable(item))
       loans_.remember(item.range.begin, entry);
   }
+  if (!attaches_)
+    return;
   for (Attachment &attachment : list_.attachments)
     if (attachment.cellBinding != kNoIndex && attachment.targetBinding != kNoIndex &&
         !bindings_[attachment.targetBinding].isNew)

@@ -23,7 +23,10 @@ MapSession::Outcome MapSession::bindLeaving(LockedIndex &index) {
       if (Outcome outcome = bindLeavingPointer(index, attachment); outcome != Outcome::Bound)
         return outcome;
   }
-  if (Outcome outcome = decideLast(index); outcome != Outcome::Bound)
+  Outcome outcome = Outcome::Recount;
+  while (outcome == Outcome::Recount)
+    outcome = decideLast(index);
+  if (outcome != Outcome::Bound)
     return outcome;
   if (loans_.giveBack()) [[likely]]
     return Outcome::Bound;
@@ -42,8 +45,7 @@ void MapSession::bindLoans() {
     while (number < bindings_.size() && bindings_[number].entry != &entry)
       ++number;
     if (number == bindings_.size())
-      bindings_.push_back(
-          {.entry = &entry, .generation = generation, .shards = shards, .countsDynamic = true});
+      bindings_.emplace_back(entry, generation, shards).countsDynamic = true;
     item->binding = static_cast<uint32_t>(number);
   });
   convertsLoans_ = true;
@@ -120,33 +122,34 @@ MapSession::Outcome MapSession::bindLeavingPointer(LockedIndex &index,
   return outcome;
 }
 
-/// The counts that `binding` leaves its entry with.
-std::pair<uint64_t, uint64_t> MapSession::countsAfter(const Binding &binding) {
-  auto lowered = [&](uint64_t count, bool isCounted) -> uint64_t {
-    if (!isCounted || count == kInfiniteCount)
-      return count;
-    return binding.deletes || count == 0 ? 0 : count - 1;
-  };
-  return {lowered(binding.entry->dynamicCount, binding.countsDynamic),
-          lowered(binding.entry->holdCount, binding.countsHold)};
-}
-
 MapSession::Outcome MapSession::decideLast(LockedIndex &index) {
-  // A loan stands for a dynamic reference, which matters only if the others run out.
   Loans *holder = nullptr;
-  for (Binding &binding : bindings_)
-    if (binding.entry && binding.entry->borrower.load(std::memory_order_relaxed) &&
-        countsAfter(binding).first == 0)
-      Borrowers::stopLending(*binding.entry, holder);
-  if (holder)
-    table_.borrowers_.recall(holder, index);
-
+  Entry *busy = nullptr;
   for (Binding &binding : bindings_) {
+    Entry *entry = binding.entry;
+    if (!entry)
+      continue;
+    auto lowered = [&](uint64_t count, bool isCounted) -> uint64_t {
+      if (!isCounted || count == kInfiniteCount)
+        return count;
+      return binding.deletes || count == 0 ? 0 : count - 1;
+    };
     binding.claim = {};
-    binding.isLast = binding.entry && countsAfter(binding) == std::pair<uint64_t, uint64_t>(0, 0);
-    if (binding.isLast && binding.entry->hasCopiesInFlight())
-      return blockedBy(*binding.entry);
+    binding.dynamicAfter = lowered(entry->dynamicCount, binding.countsDynamic);
+    binding.holdAfter = lowered(entry->holdCount, binding.countsHold);
+    binding.isLast = (binding.dynamicAfter | binding.holdAfter) == 0;
+    // A loan stands for a dynamic reference, which matters only if the others run out.
+    if (binding.dynamicAfter == 0)
+      Borrowers::stopLending(*entry, holder);
+    if (binding.isLast && entry->hasCopiesInFlight())
+      busy = entry;
   }
+  if (holder) [[unlikely]] {
+    table_.borrowers_.recall(holder, index);
+    return Outcome::Recount;
+  }
+  if (busy)
+    return blockedBy(*busy);
 
   bytesToCopyBack_ = 0;
   bool hasClaims = false;

@@ -9,8 +9,9 @@
 namespace ferry {
 
 /// Reports a transfer to the activity stream around `transfer`, which adds it to `plan`.
-[[gnu::cold]] Error observeTransfer(const Construct &construct, const TransferEvent &event,
-                                    TransferPlan &plan, llvm::function_ref<Error()> transfer);
+[[gnu::cold, gnu::noinline]] Error observeTransfer(const Construct &construct,
+                                                   const TransferEvent &event, TransferPlan &plan,
+                                                   llvm::function_ref<Error()> transfer);
 
 class Copier {
 public:
@@ -40,7 +41,7 @@ public:
   }
 
   /// Makes the pointer at `request.bytes` hold `value`. The rest of a descriptor is copied.
-  Error attach(const Request &request, uint64_t value);
+  [[gnu::noinline]] Error attach(const Request &request, uint64_t value);
 
   /// Whether any of the bytes are attached pointers.
   bool hasShadows(const Entry &entry, HostRange bytes);
@@ -54,7 +55,7 @@ private:
     return {entry.block, entry.block ? nullptr : &entry, request.isEntryNew};
   }
 
-  Error copyWithCare(const Request &request, MapType::Bit direction);
+  [[gnu::noinline]] Error copyWithCare(const Request &request, MapType::Bit direction);
   Error copyAroundShadows(const Request &request, MapType::Bit direction);
 
   TransferPlan &plan_;

@@ -92,14 +92,14 @@ struct alignas(kCacheLineSize) Entry {
   /// False if it certainly has no shadow pointers and no claims.
   bool mayHaveExtras() const { return extras_.load(std::memory_order_acquire) != nullptr; }
 
-  void attach(const ShadowPointer &pointer);
-  bool isAttached(const ShadowPointer &pointer) const;
+  [[gnu::noinline]] void attach(const ShadowPointer &pointer);
+  [[gnu::noinline]] bool isAttached(const ShadowPointer &pointer) const;
   void collectShadows(HostRange bytes, llvm::SmallVectorImpl<ShadowPointer> &found) const;
 
   /// A claim keeps other constructs' copies off some bytes, which makes an `always` copy or an
   /// attachment atomic without serialising disjoint slices. It counts as a copy in flight.
-  void claim(HostRange bytes);
-  void releaseClaim(HostRange bytes);
+  [[gnu::noinline]] void claim(HostRange bytes);
+  [[gnu::noinline]] void releaseClaim(HostRange bytes);
   bool isClaimed(HostRange bytes) const { return hasCopiesInFlight() && overlapsClaim(bytes); }
 
   /// Forgets its shadow pointers, once it is unlisted.
@@ -113,7 +113,7 @@ private:
   };
 
   Extras &extras() FERRY_REQUIRES(lock);
-  bool overlapsClaim(HostRange bytes) const;
+  [[gnu::noinline]] bool overlapsClaim(HostRange bytes) const;
 
   std::atomic<Extras *> extras_{nullptr};
 };

@@ -146,7 +146,8 @@ void MapSession::countLeaving() {
     Entry *entry = binding.entry;
     if (!entry)
       continue;
-    std::tie(entry->dynamicCount, entry->holdCount) = countsAfter(binding);
+    entry->dynamicCount = binding.dynamicAfter;
+    entry->holdCount = binding.holdAfter;
     if (binding.isLast) {
       binding.isOwned = true;
       entry->state.store(EntryState::Draining, std::memory_order_relaxed);

@@ -25,7 +25,7 @@ Error MapSession::enterData() {
 Error MapSession::enterRegion() {
   // Listeners are told of counts, which loans leave alone.
   isBorrowing_ = usesFastPaths_ && !activity::isOn();
-  hasNewEntries_ = isUploadMarked_ = false;
+  hasNewEntries_ = attaches_ = isUploadMarked_ = false;
   bool isBorrowed = isBorrowing_ && borrowAll();
   if (isBorrowed && !loans_.take()) [[unlikely]] {
     stopBorrowing();
@@ -79,16 +79,11 @@ Error MapSession::fill() {
   if (pinsMappings_ != Policy::Off) [[unlikely]]
     FERRY_TRY(pinNewEntries());
   // Uploads go around attached pointers, so those are recorded first.
-  for (Attachment &attachment : list_.attachments) {
-    if (attachment.cellBinding == kNoIndex)
-      continue;
-    if (attachment.targetBinding == kNoIndex || bindings_[attachment.targetBinding].isNew)
-      attachment.value = attachedValue(attachment);
-    if (attachment.targetBinding != kNoIndex || mapsInPlace_)
-      bindings_[attachment.cellBinding].entry->attach({attachment.cell, attachment.value});
-  }
+  if (attaches_)
+    recordAttachments();
   FERRY_TRY(uploadItems());
-  FERRY_TRY(writeAttachments());
+  if (attaches_)
+    FERRY_TRY(writeAttachments());
   writeResults();
   return list_.privates.empty() ? Error::success() : uploadPrivates();
 }
@@ -170,6 +165,17 @@ uint64_t MapSession::attachedValue(const Attachment &attachment) const {
   if (attachment.targetBinding != kNoIndex)
     value += bindings_[attachment.targetBinding].entry->shift();
   return value;
+}
+
+void MapSession::recordAttachments() {
+  for (Attachment &attachment : list_.attachments) {
+    if (attachment.cellBinding == kNoIndex)
+      continue;
+    if (attachment.targetBinding == kNoIndex || bindings_[attachment.targetBinding].isNew)
+      attachment.value = attachedValue(attachment);
+    if (attachment.targetBinding != kNoIndex || mapsInPlace_)
+      bindings_[attachment.cellBinding].entry->attach({attachment.cell, attachment.value});
+  }
 }
 
 Error MapSession::writeAttachments() {

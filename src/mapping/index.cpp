@@ -5,6 +5,8 @@ namespace ferry {
 ShardMask LockedIndex::shardsOf(HostRange range) {
   uintptr_t first = granuleOf(range.begin);
   uintptr_t last = granuleOf(range.end - 1);
+  if (first == last) [[likely]]
+    return bitOf(range.begin);
   if (last - first >= Index::kShardCount)
     return kAllShards;
   ShardMask shards = 0;
@@ -71,6 +73,7 @@ void LockedIndex::insert(Entry &entry) {
 }
 
 void LockedIndex::erase(Entry &entry) {
+  recent_ = nullptr;
   for (ShardMask shards = entry.shards; shards != 0; shards &= shards - 1)
     index_.shards_[std::countr_zero(shards)].erase(entry);
   if (entry.base < entry.range.begin)

@@ -42,6 +42,7 @@ public:
   void acquire(ShardMask shards) { (void)tryAdd(shards); }
   bool holds(ShardMask shards) const { return (shards & ~held_) == 0; }
   void release() FERRY_DYNAMIC_LOCKING {
+    recent_ = nullptr;
     for (; held_ != 0; held_ &= held_ - 1)
       index_.shards_[std::countr_zero(held_)].lock.unlock();
   }
@@ -54,9 +55,13 @@ public:
   /// The entry that contains `range`, or else the lowest one that overlaps it. After a miss, all
   /// the shards that an entry for `range` needs are held.
   Found find(HostRange range) {
+    if (recent_ && recent_->range.contains(range))
+      return recent_;
     if (!tryAdd(bitOf(range.begin)))
       return std::nullopt;
     Entry *entry = shardOf(range.begin).firstOverlap(range);
+    if (entry && (entry->shards & ~held_) == 0)
+      recent_ = entry;
     if (granuleOf(range.begin) == granuleOf(range.end - 1) ||
         (entry && entry->range.contains(range.begin))) [[likely]]
       return entry;
@@ -68,7 +73,7 @@ public:
   }
   /// As findByte, or else the lowest entry whose extended range holds the pointer (OpenMP 5.2,
   /// 5.8.6, "Pointer Initialization for Device Data Environments").
-  Found findPointer(HostAddress pointer);
+  [[gnu::noinline]] Found findPointer(HostAddress pointer);
   /// findPointer for an empty range, and otherwise find.
   Found match(HostRange range) { return range.empty() ? findPointer(range.begin) : find(range); }
 
@@ -84,9 +89,9 @@ public:
 
 private:
   static uintptr_t granuleOf(HostAddress address) { return address.value() >> 20; }
-  /// Neighbouring megabytes differ, and so do thread stacks and malloc's arenas.
+  /// Fibonacci hashing, which also parts thread stacks and malloc's arenas.
   static unsigned shardNumber(uintptr_t granule) {
-    return (granule ^ (granule >> 6) ^ (granule >> 12)) % Index::kShardCount;
+    return static_cast<uint32_t>(granule * 0x9e3779b1) >> 26;
   }
   static ShardMask bitOf(HostAddress address) {
     return ShardMask{1} << shardNumber(granuleOf(address));
@@ -95,10 +100,12 @@ private:
   Shard &shardOf(HostAddress address) { return index_.shards_[shardNumber(granuleOf(address))]; }
 
   bool tryAddMissing(ShardMask shards);
-  Found findAcrossShards(HostRange range);
+  [[gnu::noinline]] Found findAcrossShards(HostRange range);
   template <typename Search> Entry *lowestOf(ShardMask shards, Search search);
 
   Index &index_;
+  /// The last entry found with all its shards held. Members and mappers name one again and again.
+  Entry *recent_ = nullptr;
   ShardMask held_ = 0;
   ShardMask wanted_ = 0;
 };

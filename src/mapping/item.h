@@ -83,7 +83,18 @@ struct ItemList {
   llvm::SmallVector<PrivateItem, 0> privates;
   llvm::SmallVector<PrivatePointer, 0> privatePointers;
 
+  /// Some attachment's `when` is not EitherIsNew.
+  bool attachesAlways = false;
+
+  void attach(HostRange cell, uint32_t item, Attachment::When when, HostAddress target,
+              const char *name) {
+    attachments.emplace_back(cell, item, when, target, name);
+    if (when != Attachment::When::EitherIsNew)
+      attachesAlways = true;
+  }
+
   void clear() {
+    attachesAlways = false;
     items.clear();
     attachments.clear();
     privates.clear();

@@ -42,10 +42,12 @@ void Loans::remember(HostAddress address, Entry &entry) {
   Loans *borrower = entry.borrower.load(std::memory_order_relaxed);
   if (Loans *widened = eitherOf(borrower, this); widened != borrower)
     entry.borrower.store(widened, std::memory_order_release);
-  Memo *set = &memos_[setOf(address)];
-  if (set[0].entry != &entry)
-    set[1] = set[0];
-  set[0] = {entry.range, &entry, entry.generation.load(std::memory_order_relaxed), entry.shift()};
+  std::span<Memo, kWays> memos = memosFor(address);
+  auto place = llvm::find_if(memos, [&](const Memo &memo) {
+    return !memo.entry || memo.entry == &entry || !lendsToMe(*memo.entry, memo.generation);
+  });
+  (place != memos.end() ? *place : memos[evictions_++ % kWays]) = {
+      entry.range, &entry, entry.generation.load(std::memory_order_relaxed), entry.shift()};
 }
 
 bool Loans::isProposed(const Entry &entry) const {

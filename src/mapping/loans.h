@@ -11,6 +11,8 @@
 #include "mapping/index.h"
 #include "mapping/item.h"
 
+#include <span>
+
 namespace ferry {
 
 /// All the Loans of one table. They join, and stay for as long as the table is used.
@@ -21,7 +23,7 @@ public:
   /// Stops `entry` from lending, and adds whoever may hold a loan of it to `holder`.
   static void stopLending(Entry &entry, Loans *&holder);
   /// Turns `holder`'s loans of stopped entries into references, if `index` holds their shards.
-  void recall(Loans *holder, const LockedIndex &index);
+  [[gnu::noinline]] void recall(Loans *holder, const LockedIndex &index);
 
 private:
   std::atomic<Loans *> first_{nullptr};
@@ -33,17 +35,24 @@ public:
   static Loans *everyone() { return reinterpret_cast<Loans *>(alignof(Loans)); }
 
   /// Lets later regions borrow `entry` for items that start at `address`. Needs its home shard.
-  void remember(HostAddress address, Entry &entry);
+  [[gnu::noinline]] void remember(HostAddress address, Entry &entry);
 
   /// If `item` can probably be borrowed, marks it so and adds it to what take() will ask for.
   bool propose(Item &item) {
-    const Memo *memo = &memos_[setOf(item.range.begin)];
-    if ((!serves(*memo, item) && !serves(*++memo, item)) || count_ == loans_.size())
-      return false;
-    loans_[count_++] = {memo->entry, memo->generation, 0};
-    item.binding = Item::kBorrowed;
-    item.shift = memo->shift;
-    return true;
+    for (const Memo &memo : memosFor(item.range.begin)) {
+      if (!memo.entry || count_ == loans_.size())
+        break;
+      if (!serves(memo, item))
+        continue;
+      Loan &loan = loans_[count_++];
+      loan.entry = memo.entry;
+      loan.generation = memo.generation;
+      loan.convertedIn = 0;
+      item.binding = Item::kBorrowed;
+      item.shift = memo.shift;
+      return true;
+    }
+    return false;
   }
   bool isProposed(const Entry &entry) const;
   void withdraw() { count_ = 0; }
@@ -75,11 +84,12 @@ public:
   /// Calls `visit(entry, generation, shards)` for each loan, in the order of the items.
   void forEach(llvm::function_ref<void(Entry &, uint64_t, ShardMask)> visit);
   /// Needs the home shards of all that is borrowed.
-  void convertAll();
+  [[gnu::noinline]] void convertAll();
 
 private:
   friend class Borrowers;
-  static constexpr unsigned kSetBits = 7;
+  static constexpr unsigned kMemoBits = 8;
+  static constexpr size_t kWays = 4;
 
   struct Memo {
     HostRange range;
@@ -94,9 +104,12 @@ private:
     ShardMask convertedIn;
   };
 
-  /// Two memos to a set, so that two arrays of one region cannot keep evicting each other.
-  static size_t setOf(HostAddress address) {
-    return 2 * ((address.value() * 0x9e3779b97f4a7c15) >> (64 - kSetBits));
+  /// Several places for each address, so that a region's arrays do not keep evicting each other.
+  /// Arrays often lie at equal distances, which one multiplication alone would not scatter.
+  std::span<Memo, kWays> memosFor(HostAddress address) {
+    uint64_t mixed = address.value() * 0x9e3779b97f4a7c15;
+    size_t first = ((mixed ^ (mixed >> 32)) * 0xd6e8feb86659fd93) >> (64 - kMemoBits);
+    return std::span<Memo, kWays>(&memos_[first], kWays);
   }
 
   /// The borrower is read first, so that a reused entry's new one comes with its new generation.
@@ -121,7 +134,8 @@ private:
   uint32_t count_ = 0;
   Loans *next_ = nullptr;
   std::array<Loan, 128> loans_;
-  std::array<Memo, size_t{2} << kSetBits> memos_;
+  std::array<Memo, (size_t{1} << kMemoBits) + kWays> memos_;
+  uint32_t evictions_ = 0;
 };
 
 } // namespace ferry

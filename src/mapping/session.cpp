@@ -14,7 +14,7 @@ MapSession::MapSession(Table &table, std::unique_ptr<Queue> queue)
 uint32_t MapSession::bind(Entry &entry) {
   if (entry.binding >= bindings_.size() || bindings_[entry.binding].entry != &entry) {
     entry.binding = static_cast<uint32_t>(bindings_.size());
-    bindings_.push_back({&entry, entry.generation.load(std::memory_order_relaxed), entry.shards});
+    bindings_.emplace_back(entry, entry.generation.load(std::memory_order_relaxed), entry.shards);
   }
   return entry.binding;
 }

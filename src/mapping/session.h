@@ -38,25 +38,31 @@ public:
 
   Error enterData();
   Error exitData();
-  Error update();
+  [[gnu::flatten, gnu::noinline]] Error update();
   /// Updates the pieces of `grid`. The item's range is their hull.
   Error updateStrided(const Item &hull, const Grid &grid);
 
   /// Maps a region's items and writes their results. Uploads may still be queued, so the kernel
   /// goes in the plan's queue. After success, call exitRegion or abandonRegion.
-  Error enterRegion();
+  [[gnu::flatten]] Error enterRegion();
   /// Waits for the kernel, copies back and unmaps.
-  Error exitRegion();
-  void abandonRegion();
+  [[gnu::flatten]] Error exitRegion();
+  [[gnu::cold, gnu::noinline]] void abandonRegion();
 
 private:
   /// The construct's one handle on an entry.
   struct Binding {
+    Binding(Entry &entry, uint64_t generation, ShardMask shards)
+        : entry(&entry), generation(generation), shards(shards) {}
+
     Entry *entry; ///< Null once the construct has no more to do with it.
     uint64_t generation;
     ShardMask shards;
     /// The bytes that are copied while others can use the entry.
     HostRange claim;
+    /// When leaving: the counts that the entry is left with.
+    uint64_t dynamicAfter = 0;
+    uint64_t holdAfter = 0;
     const char *name = nullptr; ///< For a new entry.
     uint16_t alignment = 0;     ///< For a new entry.
     bool countsDynamic = false;
@@ -80,6 +86,7 @@ private:
   enum class Outcome : uint8_t {
     Bound,
     Retry,    ///< At once: a shard was busy, or the construct has changed its approach.
+    Recount,  ///< Loans have become references.
     Blocked,  ///< By `blocker_`.
     Missing,  ///< `culprit_` must be present, and is not.
     Conflict, ///< `culprit_` reaches outside `blocker_`.
@@ -89,63 +96,64 @@ private:
   uint32_t bind(Entry &entry);
   Outcome blockedBy(Entry &entry);
   Outcome refuse(Outcome why, const Item &item, Entry *entry = nullptr);
-  void waitForBlocker(LockedIndex &index, Backoff &backoff);
+  [[gnu::cold, gnu::noinline]] void waitForBlocker(LockedIndex &index, Backoff &backoff);
   Copier::Request requestFor(const Item &item) const;
 
   // report.cpp
-  void reportItem(const Item &item, MapPhase phase);
-  void recordCounts();
-  void reportStorage(uint32_t binding);
-  StorageEvent storageEvent(uint32_t binding) const;
+  [[gnu::cold, gnu::noinline]] void reportItem(const Item &item, MapPhase phase);
+  [[gnu::cold, gnu::noinline]] void recordCounts();
+  [[gnu::cold, gnu::noinline]] void reportStorage(uint32_t binding);
+  [[gnu::cold, gnu::noinline]] StorageEvent storageEvent(uint32_t binding) const;
   StorageEvent storageEvent(const PrivateItem &item) const;
 
   // bind_entering.cpp
   bool borrowAll();
-  void stopBorrowing();
-  Error bindAndCountEntering();
+  [[gnu::cold, gnu::noinline]] void stopBorrowing();
+  [[gnu::flatten, gnu::noinline]] Error bindAndCountEntering();
   Outcome bindEntering(LockedIndex &index);
   Outcome bindSection(LockedIndex &index, Item &item);
   Outcome bindPointer(LockedIndex &index, Item &item);
-  Outcome bindExisting(LockedIndex &index, Item &item, Entry &entry);
+  [[gnu::noinline]] Outcome bindExisting(LockedIndex &index, Item &item, Entry &entry);
   uint32_t create(LockedIndex &index, EntryKind kind, HostRange range, const Item &item);
-  Outcome bindAttachment(LockedIndex &index, Attachment &attachment);
+  Outcome bindAttachments(LockedIndex &index);
+  [[gnu::noinline]] Outcome bindAttachment(LockedIndex &index, Attachment &attachment);
   Outcome checkClaims(LockedIndex &index);
   void countEntering();
-  void unbindEntering(LockedIndex &index);
-  void orderLargestFirst();
-  Found findInPlaceHolder(LockedIndex &index, const Item &item);
+  [[gnu::cold, gnu::noinline]] void unbindEntering(LockedIndex &index);
+  [[gnu::cold, gnu::noinline]] void orderLargestFirst();
+  [[gnu::cold, gnu::noinline]] Found findInPlaceHolder(LockedIndex &index, const Item &item);
 
   // fill.cpp
-  Error fill();
-  Error submitRegionUploads();
+  [[gnu::flatten, gnu::noinline]] Error fill();
+  [[gnu::noinline]] Error submitRegionUploads();
   uint64_t attachedValue(const Attachment &attachment) const;
   void writeResults();
   Error allocate();
-  Error pinNewEntries();
-  Error writeAttachments();
+  [[gnu::cold, gnu::noinline]] Error pinNewEntries();
+  [[gnu::noinline]] void recordAttachments();
+  [[gnu::noinline]] Error writeAttachments();
   Error uploadItems();
   Error uploadPrivates();
   void settle();
 
   // exit.cpp
-  Error completeRegion();
+  [[gnu::noinline]] Error completeRegion();
   void releasePrivates();
   void prepareToLeave();
-  Error leave();
+  [[gnu::flatten, gnu::noinline]] Error leave();
   void countLeaving();
   Error downloadItems();
   void removeOwned(LockedIndex &index);
-  void beforeRemoval();
+  [[gnu::cold, gnu::noinline]] void beforeRemoval();
 
   // bind_leaving.cpp
   Outcome bindLeaving(LockedIndex &index);
-  void bindLoans();
+  [[gnu::cold, gnu::noinline]] void bindLoans();
   Outcome keepBindings(LockedIndex &index);
   Outcome bindLeavingItem(LockedIndex &index, Item &item);
   Outcome bindLeavingPointer(LockedIndex &index, const Attachment &attachment);
   Outcome bindForRemoval(LockedIndex &index, Entry &entry, uint32_t &binding);
   Outcome decideLast(LockedIndex &index);
-  static std::pair<uint64_t, uint64_t> countsAfter(const Binding &binding);
   bool isCopiedBackNow(const Item &item) const;
 
   // update.cpp
@@ -164,6 +172,7 @@ private:
   llvm::SmallVector<Binding, 0> bindings_;
   bool isBorrowing_ = false;
   bool hasNewEntries_ = false;
+  bool attaches_ = false;
   bool hasUnresolved_ = false;
   bool convertsLoans_ = false;
   size_t bytesToCopyBack_ = 0;

@@ -3,11 +3,17 @@
 namespace ferry {
 
 Entry *Shard::firstOverlapInTree(HostRange range) const {
+  if (tree_.rbegin()->first <= range.begin.value())
+    return nullptr;
   auto found = tree_.lower_bound(range.begin.value() + 1);
   return found != tree_.end() && found->second->range.begin < range.end ? found->second : nullptr;
 }
 
-void Shard::eraseFromTree(Entry &entry) { tree_.erase(entry.range.end.value()); }
+void Shard::eraseFromTree(Entry &entry) {
+  // What was mapped in ascending order is unmapped in descending order.
+  auto last = std::prev(tree_.end());
+  tree_.erase(last->second == &entry ? last : tree_.find(entry.range.end.value()));
+}
 
 void Shard::moveYoungToTree() {
   auto hint = tree_.end(); // Right whenever a program maps in ascending order.

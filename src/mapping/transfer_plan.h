@@ -68,7 +68,7 @@ public:
   /// Submits, and waits until all is done. After a failure too, nothing is in flight.
   Error finish() { return isImmediate_ ? Error::success() : finishCollected(); }
   /// Drops what was not submitted, and waits for the rest.
-  void cancel();
+  [[gnu::noinline]] void cancel();
 
 private:
   /// From here on, the plugin may do better than one memcpy.
@@ -91,8 +91,8 @@ private:
   };
   enum class Direction : uint8_t { Upload, Download };
 
-  Error submitCollected();
-  Error finishCollected();
+  [[gnu::noinline]] Error submitCollected();
+  [[gnu::noinline]] Error finishCollected();
   Error submitPieces(llvm::MutableArrayRef<Piece> pieces, Direction direction);
   Error submitStaged(llvm::ArrayRef<Piece> run, DeviceRange span, Direction direction);
   Expected<HostAddress> reserveStaging(size_t size);
