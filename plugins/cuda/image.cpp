@@ -45,7 +45,7 @@ Error CudaImage::loadModule() {
   if (!bytes().contains("vprintf") && !bytes().contains("__assertfail"))
     printing_ = CudaKernel::Printing::Never;
   Error error =
-      FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, bytes().data(), 0U, nullptr, nullptr);
+      FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, imageStart(), 0U, nullptr, nullptr);
   if (!error)
     return error;
   Failure failure = takeFailure(std::move(error));
@@ -62,7 +62,7 @@ Error CudaImage::compileModule() {
   std::array options{kJitErrorLog, kJitErrorLogSize};
   std::array<void *, options.size()> values{log.data(), HostAddress(log.size() - 1).pointer()};
   Error error =
-      FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, bytes().data(),
+      FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, imageStart(),
                       static_cast<unsigned>(options.size()), options.data(), values.data());
   if (log.front() == '\0')
     return error;

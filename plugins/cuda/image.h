@@ -21,6 +21,8 @@ private:
   Expected<llvm::StringRef> prepareLifetimeKernel(GpuQueue &queue, Lifetime step) override;
   bool mayHaveDestructors() const override;
 
+  /// The driver takes no size: it reads the header, or PTX up to its zero byte.
+  const void *imageStart() const { return bytes().begin(); }
   Error compileModule();
   Error buildFunctionArray(GpuQueue &queue, const std::string &prefix,
                            llvm::ArrayRef<llvm::StringRef> cells);

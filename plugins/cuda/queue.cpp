@@ -143,7 +143,7 @@ Error CudaQueue::callHost(llvm::unique_function<void()> callback) {
     (*std::unique_ptr<Callback>(static_cast<Callback *>(argument)))();
   };
   FERRY_TRY(submitted(FERRY_CUDA_CALL(device_, cuLaunchHostFunc, stream_, runOnce, owned.get())));
-  static_cast<void>(owned.release());
+  std::ignore = owned.release(); // The driver's thread deletes it.
   return Error::success();
 }
 

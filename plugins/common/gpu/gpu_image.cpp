@@ -203,7 +203,7 @@ void GpuImage::unload() {
   runDestructors();
   // Its thread does not exist in a forked child, and its memory belongs to the parent.
   if (device_.loss_ == GpuDevice::Loss::Fork) {
-    static_cast<void>(rpcServer_.release());
+    std::ignore = rpcServer_.release();
     return;
   }
   kernels_.clear();
