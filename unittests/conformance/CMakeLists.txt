@@ -13,11 +13,17 @@ function(ferry_add_conformance_image name target)
   set_tests_properties(conformance_${name}_image PROPERTIES FIXTURES_SETUP ${name}_image)
 endfunction()
 
+# libomp is not instrumented, a fake turns a kernel's signal into a fault, and one test asks for
+# more memory than there is.
+set(sanitizer_options ASAN_OPTIONS=allocator_may_return_null=1
+  TSAN_OPTIONS=allocator_may_return_null=1:ignore_noninstrumented_modules=1:report_signal_unsafe=0)
+
 # Runs the suite on `target`, with the remaining arguments as its environment.
 function(ferry_add_conformance_run name target)
   add_test(NAME conformance_${name}
            COMMAND conformance ${target} ${CMAKE_CURRENT_BINARY_DIR}/${target}.image)
-  set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${ARGN}"
+  set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 180
+                       ENVIRONMENT "${sanitizer_options};${ARGN}"
                        FIXTURES_REQUIRED "${target}_image;twin_image")
 endfunction()
 
