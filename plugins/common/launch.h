@@ -17,6 +17,8 @@ enum class KernelAbi : uint8_t {
   EnvironmentFirst,
   /// OpenMP, clang 23: it goes after `words`, and a CPU kernel takes an array of their addresses.
   EnvironmentLast,
+  /// OpenMP, through the entry points of older compilers: `words` are all the arguments.
+  NoEnvironment,
   /// The ol* API and CUDA-style launches: `packed` or `pointers` holds all arguments, and the
   /// geometry is used as given.
   Plain,

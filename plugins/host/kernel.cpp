@@ -43,6 +43,8 @@ void HostKernel::enter(const Launch &launch) const {
     return callWithWords(entry_, kNoEnvironment, launch.words);
   case KernelAbi::EnvironmentLast:
     return enterWithAddresses(launch.words);
+  case KernelAbi::NoEnvironment:
+    return callWithWords(entry_, {}, launch.words);
   case KernelAbi::Plain:
     return enterPlainly(launch);
   }

@@ -1,11 +1,9 @@
 #include "api/strided_decoder.h"
 
-#include "runtime/process.h"
-#include "runtime/registry.h"
+#include "api/compiler_version.h"
 #include "support/source_location.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/Endian.h"
 
 namespace ferry {
 namespace {
@@ -39,24 +37,6 @@ size_t countStrideRecords(const StrideRecord *records, uint64_t size) {
       break;
   }
   return 0;
-}
-
-/// Whether clang 23 or later built the module, whose images then have wrappers of version 2.
-bool isFromClang23(const void *addressInModule) {
-  constexpr llvm::StringLiteral kWrapperMagic = "\x10\xFF\x10\xAD";
-  constexpr size_t kLongestWrapper = 4096;
-  HostRange module = moduleOf(addressInModule).memory;
-  const char *image = nullptr;
-  Registry::instance().forEachLibrary([&](const Library &library) {
-    if (module.contains(HostAddress(library.key)) && !library.images.empty())
-      image = library.images.front().bytes.data();
-  });
-  HostRange segment = moduleOf(image).segment;
-  if (segment.empty())
-    return false;
-  size_t before = std::min(kLongestWrapper, HostAddress(image) - segment.begin);
-  llvm::StringRef version = llvm::StringRef(image - before, before).rsplit(kWrapperMagic).second;
-  return version.size() >= sizeof(uint32_t) && llvm::support::endian::read32le(version.data()) >= 2;
 }
 
 /// Up to clang 22, offsets count elements of their dimension, and a step is folded into the stride.

@@ -106,6 +106,11 @@ void GpuQueue::assembleArguments(const Launch &launch, uint64_t environment, Dis
     dispatch.isPlain = true;
     return;
   }
+  if (launch.abi == KernelAbi::NoEnvironment) [[unlikely]] {
+    dispatch.packed = {reinterpret_cast<const std::byte *>(launch.words.data()),
+                       launch.words.size() * sizeof(uint64_t)};
+    return;
+  }
   bool isFirst = launch.abi == KernelAbi::EnvironmentFirst;
   arguments_.resize_for_overwrite(launch.words.size() + 1);
   llvm::copy(launch.words, arguments_.begin() + (isFirst ? 1 : 0));

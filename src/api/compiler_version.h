@@ -1,0 +1,10 @@
+// For the parts of the ABI that changed with no version field of their own. Thread-safe.
+#pragma once
+
+namespace ferry {
+
+/// Whether clang 23 or later built the module, whose images then have wrappers of version 2.
+/// It calls the dynamic loader.
+bool isFromClang23(const void *addressInModule);
+
+} // namespace ferry
