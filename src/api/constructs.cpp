@@ -6,6 +6,7 @@
 #include "api/report.h"
 #include "api/strided_decoder.h"
 #include "runtime/constructs.h"
+#include "runtime/process.h"
 
 namespace ferry {
 namespace {
@@ -84,7 +85,7 @@ Error refuseStridedMap() {
 
 OffloadDevice *constructDevice(int64_t number, Construct &construct) {
   if (number == kDefaultDevice)
-    number = omp_get_default_device();
+    number = defaultDevice();
   construct.device = static_cast<int32_t>(number);
   OffloadDevice *device = DeviceList::ifReady(number);
   return device ? device : prepareConstructDevice(number, construct);

@@ -1,6 +1,7 @@
 #include "runtime/process.h"
 
 #include "runtime/device_list.h"
+#include "runtime/libomp.h"
 #include "runtime/operation.h"
 
 #include <cxxabi.h>
@@ -15,6 +16,11 @@ constinit std::atomic<bool> hasExitBegun{false};
 constinit thread_local bool isRenewingExitWatch = false;
 /// Stands for a library of its own, so that its one exit handler can be taken off the list.
 constinit char exitWatchOwner = 0;
+constinit std::atomic<bool> isLibompEnding{false};
+constinit thread_local int lastDefaultDevice = 0;
+
+/// Runs after the destructors of all that links to Ferry, and before libomp's.
+[[gnu::destructor]] void noteEndOfLibomp() { isLibompEnding = true; }
 
 void beforeFork() FERRY_DYNAMIC_LOCKING {
   Registry::instance().lockForFork();
@@ -80,6 +86,12 @@ void watchForExit() {
 }
 
 bool isExiting() { return hasExitBegun; }
+
+int defaultDevice() {
+  if (!isLibompEnding.load(std::memory_order_relaxed)) [[likely]]
+    lastDefaultDevice = omp_get_default_device();
+  return lastDefaultDevice;
+}
 
 void watchForFork() { pthread_atfork(beforeFork, afterFork, afterForkInChild); }
 

@@ -20,6 +20,10 @@ Module moduleOf(const void *address);
 void watchForExit();
 bool isExiting();
 
+/// omp_get_default_device(), for threads that may outlive libomp. A call after its destructor would
+/// start it again, which aborts; from then on a thread keeps its last answer.
+int defaultDevice();
+
 /// Makes fork() wait until no CPU device is in the middle of a mapping step, so that the child can
 /// go on offloading. Call it once.
 void watchForFork();
