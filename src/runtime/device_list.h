@@ -38,7 +38,7 @@ public:
   static void forEachKnown(llvm::function_ref<void(OffloadDevice &)> visit);
 
   /// Called, with no lock held, before a device is started or gets a library. Set at start-up.
-  static inline constinit void (*beforeUse)() = nullptr;
+  static inline void (*beforeUse)() = nullptr;
 
 private:
   static Expected<OffloadDevice *> prepare(int64_t number);
