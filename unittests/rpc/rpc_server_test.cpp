@@ -51,7 +51,7 @@ protected:
   }
   /// Sends the texts, then the packet if there is one, and gives word 0 of the answer.
   uint64_t call(RpcOpcode opcode, std::optional<RpcPacket> packet,
-                SimulatedWarp::Texts texts = {}) {
+                const SimulatedWarp::Texts &texts = {}) {
     SimulatedWarp warp = open(opcode);
     for (const std::string &text : texts)
       warp.sendBytes({text + '\0'});

@@ -102,7 +102,7 @@ Expected<std::string> JitCache::findOrMake(const std::string &key,
   std::string lockPath = folder_ + "/lock-" + key.front();
   int lock = ::open(lockPath.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
   llvm::scope_exit closing([&] { close(lock); });
-  static_cast<void>(fs::tryLockFile(lock, kPatience));
+  std::ignore = fs::tryLockFile(lock, kPatience);
 
   if (std::optional<std::string> found = find(key))
     return *found;

@@ -103,7 +103,7 @@ std::string JitTools::identity() const {
   std::string text;
   for (const std::string *tool : {&opt, &llc, &linker}) {
     llvm::sys::fs::file_status status;
-    static_cast<void>(llvm::sys::fs::status(*tool, status));
+    std::ignore = llvm::sys::fs::status(*tool, status);
     text += format("{0} {1} {2}\n", *tool, status.getSize(),
                    status.getLastModificationTime().time_since_epoch().count());
   }
@@ -150,13 +150,13 @@ Expected<std::vector<JitTools>> findJitTools(DeviceKind kind, uint32_t version) 
 
 JitWorkshop::~JitWorkshop() {
   if (!folder_.empty())
-    static_cast<void>(llvm::sys::fs::remove_directories(folder_));
+    std::ignore = llvm::sys::fs::remove_directories(folder_);
 }
 
 Error JitWorkshop::create() {
   llvm::SmallString<256> parent;
   llvm::sys::path::system_temp_directory(true, parent);
-  static_cast<void>(llvm::sys::fs::make_absolute(parent)); // So that no path looks like an option.
+  std::ignore = llvm::sys::fs::make_absolute(parent); // So that no path looks like an option.
   std::string folder = parent.str().str() + "/ferry-jit-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr)
     return makeError(ErrorCode::Unsupported, "cannot make a folder in '{0}' (TMPDIR): {1}",
