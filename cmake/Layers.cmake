@@ -16,6 +16,10 @@ target_compile_definitions(ferry_options INTERFACE FERRY_VERSION="${PROJECT_VERS
 target_include_directories(ferry_options SYSTEM INTERFACE
   $<TARGET_PROPERTY:absl::btree,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(ferry_options INTERFACE ferry_llvm_support)
+if(FERRY_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  # With assertions on, the B-trees report through this.
+  target_link_libraries(ferry_options INTERFACE $<LINK_ONLY:absl::raw_logging_internal>)
+endif()
 
 # Every layer below the exported entry points. Link it to get the parts that you use.
 add_library(ferry_core STATIC)

@@ -103,9 +103,10 @@ if sanitizer == "thread":
     # Archer tells the sanitizer how libomp's barriers and tasks order the threads.
     archer = toolchain.omp19_lib() / "libarcher.so"
     config.environment["OMP_TOOL_LIBRARIES"] = str(archer)
-    config.environment[
-        "TSAN_OPTIONS"
-    ] = "ignore_noninstrumented_modules=1:allocator_may_return_null=1:halt_on_error=1"
+    config.environment["TSAN_OPTIONS"] = (
+        "ignore_noninstrumented_modules=1:allocator_may_return_null=1:halt_on_error=1:"
+        "atexit_sleep_ms=0:report_thread_leaks=0"  # libomp leaves a thread unjoined.
+    )
 if fast_paths == "off":
     config.environment["FERRY_FAST_PATHS"] = "off"
 if on_peer and on_gpu:

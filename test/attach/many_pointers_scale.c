@@ -1,6 +1,9 @@
 // Updating one element of an array of attached pointers touches only that element's pointer. There
 // are so many that visiting all of them in each update would never finish.
 //
+// UNSUPPORTED: sanitizer
+// REASON: It is about size; smaller tests take the same paths under the sanitizers.
+//
 // RUN: %compile-and-run
 
 #include "check.h"

@@ -1,6 +1,9 @@
 // Loading, running and closing a library 100 times does not pile up memory,
 // address-space regions or file descriptors.
 //
+// UNSUPPORTED: thread-sanitizer
+// REASON: That sanitizer's shadow mappings would be counted as ours.
+//
 // RUN: %compile-library
 // RUN: %compile
 // RUN: %run %t %t.so

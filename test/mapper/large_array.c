@@ -1,6 +1,9 @@
 // A mapper applied to more elements than the 16-bit member index can count copies all of them both
 // ways and releases them. There are so many that quadratic work would never finish.
 //
+// UNSUPPORTED: sanitizer
+// REASON: It is about size; smaller tests take the same paths under the sanitizers.
+//
 // RUN: %compile-and-run
 
 #include "check.h"

@@ -1,6 +1,9 @@
 // A million separate mappings can be live at once, are found again, and come back
 // with their own data when they are removed.
 //
+// UNSUPPORTED: sanitizer
+// REASON: It is about size; smaller tests take the same paths under the sanitizers.
+//
 // RUN: %compile-and-run
 
 #include "check.h"

@@ -1,7 +1,8 @@
 // A forked child that never offloads can call exit without hanging or crashing,
 // and the parent's devices and mappings keep working.
 //
-// RUN: %compile-and-run
+// libomp abandons its own state in a child, which the leak checker would report.
+// RUN: %compile && env LSAN_OPTIONS=detect_leaks=0 %run %t
 
 #include "check.h"
 
