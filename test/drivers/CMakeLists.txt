@@ -1,5 +1,10 @@
 # Fake GPU drivers for the tests; see docs/gpu-testing.md. They are never installed.
 
+# Like the real ones, they are called through declarations that match only in their machine form.
+if(FERRY_SANITIZE)
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+endif()
+
 # What both fakes share. Each links a copy of its own, so their states are separate.
 file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(fake_driver_common OBJECT ${sources})
