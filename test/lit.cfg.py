@@ -172,6 +172,7 @@ config.substitutions += [
     ("%run-on-llvm", f"env TEST_RUNTIME_DIR={toolchain.peer_lib('22')}"),
     ("%run", " ".join(run)),
     ("%lib", str(runtime_lib)),
+    ("%cuda-root", str(toolchain.cuda_root())),
     ("%drivers", str(drivers)),
     ("%build", str(runtime_build)),
     ("%root", str(TESTS.parent)),

@@ -14,8 +14,6 @@ namespace {
 constexpr int64_t kDefaultDevice = -1;
 constexpr uint32_t kNewestArgumentVersion = 5;
 
-enum KernelFlag : uint8_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeometryFlag = 0x40 };
-
 [[gnu::noinline]] OffloadDevice *prepareConstructDevice(int64_t number,
                                                         const Construct &construct) {
   if (DeviceList::count() != 0)
@@ -38,9 +36,6 @@ inline Error checkArguments(const MapArguments &arguments) {
 }
 
 Launch decodeLaunch(const KernelArguments &arguments, const char *location) {
-  auto withOnes = [](const Dimensions &given) {
-    return Dimensions{given[0], std::max(given[1], 1U), std::max(given[2], 1U)};
-  };
   Launch launch{.abi = arguments.version >= 4 ? KernelAbi::EnvironmentLast
                                               : KernelAbi::EnvironmentFirst,
                 .teams = withOnes(arguments.teams),
@@ -53,6 +48,8 @@ Launch decodeLaunch(const KernelArguments &arguments, const char *location) {
                 .groupMemoryFallback = static_cast<GroupMemoryFallback>(
                     std::min<uint64_t>((arguments.flags & kFallbackFlags) >> 2, 2)),
                 .location = location};
+  if (arguments.version < kFirstCurrentArgumentVersion) [[unlikely]]
+    launch.abi = KernelAbi::NoEnvironment;
   if (!launch.hasTeamsConstruct)
     launch.teams[0] = 1;
   if (launch.threads[0] > INT32_MAX)
@@ -89,6 +86,20 @@ OffloadDevice *constructDevice(int64_t number, Construct &construct) {
   construct.device = static_cast<int32_t>(number);
   OffloadDevice *device = DeviceList::ifReady(number);
   return device ? device : prepareConstructDevice(number, construct);
+}
+
+KernelArguments completeArguments(const Ident *ident, const KernelArguments *given, int32_t teams,
+                                  int32_t threads) {
+  if (!given)
+    fail(makeError(ErrorCode::InvalidArgument, "the kernel has no argument block"),
+         {.kind = ConstructKind::Target, .location = locationOf(ident)});
+  KernelArguments whole{};
+  std::memcpy(&whole, given, given->version < 2 ? offsetof(KernelArguments, flags) : sizeof whole);
+  if (whole.version < kFirstCurrentArgumentVersion) {
+    whole.teams = {static_cast<uint32_t>(teams)};
+    whole.threads = {static_cast<uint32_t>(threads)};
+  }
+  return whole;
 }
 
 int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region,
@@ -162,12 +173,13 @@ void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
 
 using namespace ferry;
 
-FERRY_EXPORT int __tgt_target_kernel(const Ident *ident, int64_t device, int32_t /*teams*/,
-                                     int32_t /*threads*/, const void *region,
+FERRY_EXPORT int __tgt_target_kernel(const Ident *ident, int64_t device, int32_t teams,
+                                     int32_t threads, const void *region,
                                      const KernelArguments *arguments) {
-  if (!arguments) [[unlikely]]
-    fail(makeError(ErrorCode::InvalidArgument, "the kernel has no argument block"),
-         {.kind = ConstructKind::Target, .location = locationOf(ident)});
+  if (!arguments || arguments->version < kFirstCurrentArgumentVersion) [[unlikely]]
+    return runTargetRegion(ident, device, region,
+                           completeArguments(ident, arguments, teams, threads),
+                           __builtin_return_address(0));
   return runTargetRegion(ident, device, region, *arguments, __builtin_return_address(0));
 }
 

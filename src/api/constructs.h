@@ -13,11 +13,11 @@ struct KernelArguments {
   uint32_t version;
   uint32_t count;
   void **bases;
-  void **begins;
-  int64_t *sizes;
-  int64_t *types;
-  const char **names;
-  void **mappers;
+  void *const *begins;
+  const int64_t *sizes;
+  const int64_t *types;
+  const char *const *names;
+  void *const *mappers;
   uint64_t tripCount;
   /// The low byte of a 64-bit field. Compilers write the rest together with its neighbours, and a
   /// load that spans two such stores stalls.
@@ -28,6 +28,20 @@ struct KernelArguments {
   uint32_t groupMemory;
 };
 static_assert(sizeof(KernelArguments) == 104);
+
+enum KernelFlag : uint8_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeometryFlag = 0x40 };
+
+/// Before this version, a kernel takes no launch environment, and its geometry is in the call.
+inline constexpr uint32_t kFirstCurrentArgumentVersion = 3;
+
+/// A whole block from `given`, which may be of an older version. A null one is fatal.
+[[gnu::cold]] KernelArguments completeArguments(const Ident *ident, const KernelArguments *given,
+                                                int32_t teams, int32_t threads);
+
+/// Compilers pass 0 for the second and third dimension when they mean 1.
+inline Dimensions withOnes(const Dimensions &given) {
+  return {given[0], std::max(given[1], 1U), std::max(given[2], 1U)};
+}
 
 /// The result that makes the program run its host version of a region.
 inline constexpr int kRunOnHost = -1;
