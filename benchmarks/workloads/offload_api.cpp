@@ -4,8 +4,8 @@
 #include "bench.h"
 
 #include <dlfcn.h>
+#include <ferry/OffloadAPI.h>
 #include <fstream>
-#include <offload/OffloadAPI.h>
 
 #define OK(call)                                                                                   \
   do {                                                                                             \

@@ -215,9 +215,16 @@ static void useEverything(char **images) {
   OK(olShutDown());
 }
 
+// An exit handler that is older than the first use of a GPU can still use it.
+static char **imageFiles;
+static void useAtExit(void) { useEverything(imageFiles); }
+
 int main(int argc, char **argv) {
   (void)argc;
   setbuf(stdout, NULL);
-  useEverything(argv + 1);
-  useEverything(argv + 1);
+  imageFiles = argv + 1;
+  OK(olInit());
+  OK(olShutDown());
+  atexit(useAtExit);
+  useEverything(imageFiles);
 }

@@ -6,6 +6,7 @@
 #include "api/offload/queues.h"
 #include "api/offload/registration.h"
 #include "api/offload/transfers.h"
+#include "runtime/plugins.h"
 #include "support/message.h"
 
 namespace ferry::ol {
@@ -22,6 +23,9 @@ Error notInitialised() {
 
 Error olInit() {
   isTraced = settings().offloadTrace;
+  // So that a static object whose constructor calls this still has the GPUs in its destructor.
+  for (Plugin *plugin : allPlugins())
+    plugin->prepare();
   Locked locked(lifetimeMutex);
   ++userCount;
   return Error::success();
