@@ -1,4 +1,4 @@
-// Entry points that tell which device a number stands for. None of them starts a device.
+// Entry points that describe the device behind a number. None of them starts a device.
 #include "api/export.h"
 #include "api/report.h"
 
@@ -65,4 +65,10 @@ FERRY_EXPORT int __tgt_print_device_info(int64_t number) {
   const DeviceProperties *device = propertiesOf(number);
   std::printf("Device %ld\n%s", number, device ? propertyLines(*device).c_str() : "  The host\n");
   return 1;
+}
+
+/// In LLVM from version 23. Both kinds of access group have a team's shared memory.
+FERRY_EXPORT size_t omp_get_gprivate_limit(int number, int /*accessGroup*/) {
+  const DeviceProperties *device = propertiesOf(number);
+  return device ? device->groupMemoryBytes : 0;
 }

@@ -12,6 +12,7 @@
 int omp_get_device_from_uid(const char *);
 const char *omp_get_uid_from_device(int);
 int __tgt_print_device_info(int64_t);
+size_t omp_get_gprivate_limit(int, int);
 
 int main(void) {
   REQUIRE_DEVICE();
@@ -27,6 +28,8 @@ int main(void) {
   CHECK_TRUE(!omp_get_uid_from_device(kInvalidDevice));
   CHECK_EQ(omp_get_device_from_uid("no such device"), kInvalidDevice);
   CHECK_EQ(omp_get_device_from_uid(NULL), kInvalidDevice);
+  CHECK_EQ(omp_get_gprivate_limit(0, 0) >= 48 << 10, TEST_ON_GPU);
+  CHECK_EQ(omp_get_gprivate_limit(host, 0), 0);
   printf("uid of 0 is %s\n", omp_get_uid_from_device(0));
   CHECK_EQ(__tgt_print_device_info(0), 1);
 }
