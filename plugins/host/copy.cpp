@@ -1,5 +1,6 @@
 #include "plugins/host/copy.h"
 
+#include "plugins/host/libomp.h"
 #include "plugins/host/threads.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// The least that repays waking a sleeping thread.
 constexpr size_t kSmallestCopyShare = size_t{2} << 20;
+/// In a parallel region or a `nowait` construct, a thread may first wait for a core.
+constexpr size_t kSmallestCopyBesideOthers = size_t{64} << 20;
 /// A fill repeats a block that stays in the first-level cache.
 constexpr size_t kFillBlockSize = size_t{16} << 10;
 
@@ -28,11 +31,17 @@ template <size_t Size> void copyShortRows(std::byte *to, const std::byte *from, 
   }
 }
 
+bool isWorthSharing(const std::byte *to, const std::byte *from, size_t size) {
+  return size >= 2 * kSmallestCopyShare &&
+         (size >= kSmallestCopyBesideOthers || libomp::activeLevel() == 0) &&
+         !HostRange::ofSize(HostAddress(to), size)
+              .overlaps(HostRange::ofSize(HostAddress(from), size));
+}
+
 } // namespace
 
 void copyMemory(std::byte *to, const std::byte *from, size_t size) {
-  if (size < 2 * kSmallestCopyShare || HostRange::ofSize(HostAddress(to), size)
-                                           .overlaps(HostRange::ofSize(HostAddress(from), size))) {
+  if (!isWorthSharing(to, from, size)) {
     std::memmove(to, from, size);
     return;
   }

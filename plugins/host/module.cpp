@@ -26,10 +26,11 @@ Error systemFailure(const char *action) {
 /// reused. So each path spells a new number in components that lead nowhere.
 std::string uniquePathTo(int descriptor) {
   static constinit std::atomic<uint64_t> pathsMade{0};
-  // A debugger opens the path too, and must not find its own descriptors there.
-  std::array<char, 32> process{};
-  bool isNamed = readlink("/proc/self", process.data(), process.size() - 1) > 0;
-  std::string path = std::string("/proc/") + (isNamed ? process.data() : "self") + "/fd/";
+  // A debugger opens the path too, and must not find its own descriptors there. The process's own
+  // folder would be empty once its first thread has ended.
+  std::array<char, 64> thread{};
+  bool isNamed = readlink("/proc/thread-self", thread.data(), thread.size() - 1) > 0;
+  std::string path = std::string("/proc/") + (isNamed ? thread.data() : "self") + "/fd/";
   for (uint64_t number = ++pathsMade; number != 0; number /= 2)
     path += number % 2 != 0 ? "./" : "/";
   return path + std::to_string(descriptor);
@@ -103,6 +104,8 @@ Error Module::load() {
   LinkMapStart *loaded = nullptr;
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) != 0) {
     llvm::StringRef cause = dlerror();
+    if (access("/proc/self/fd", X_OK) != 0)
+      cause = "/proc is not mounted";
     if (cause.consume_front(file->path()))
       cause.consume_front(": ");
     return makeError(ErrorCode::InvalidImage, "cannot load the CPU image: {0}", cause);
@@ -187,12 +190,12 @@ bool Module::provides(llvm::StringRef name) const {
   if (!findSymbol(name) || dladdr(origin_, &library) == 0)
     return false;
   void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  if (!handle)
-    return false;
   Dl_info definer;
-  bool exports = dladdr(dlsym(handle, name.str().c_str()), &definer) != 0 &&
+  bool exports = handle && dladdr(dlsym(handle, name.str().c_str()), &definer) != 0 &&
                  definer.dli_fbase == library.dli_fbase;
-  dlclose(handle);
+  if (handle)
+    dlclose(handle);
+  dlerror(); // The program must not take a failure here for one of its own.
   return exports;
 }
 

@@ -2,7 +2,7 @@
 ! REQUIRES: host, ferry
 ! REASON: Debian has no GPU device runtime for flang, and LLVM's runtime cannot link this.
 ! RUN: %fc %s -o %t && env OMP_NUM_THREADS=4 %run %t
-! RUN: env OMP_NUM_THREADS=12 %run %t
+! RUN: %fc -O3 %s -o %t && env OMP_NUM_THREADS=12 %run %t
 program loops
   use omp_lib
   implicit none

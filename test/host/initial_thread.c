@@ -120,7 +120,19 @@ static void *checkAll(void *unused) {
   return unused;
 }
 
+// Large copies use the same threads as kernels.
+static void checkLargeCopy(void) {
+  enum { kSize = (9 << 20) + 5 };
+  char *bytes = calloc(kSize, 1);
+  bytes[kSize - 1] = 3;
+#pragma omp target map(bytes[ : kSize])
+  bytes[kSize / 2] = bytes[kSize - 1]++;
+  CHECK_EQ(bytes[kSize / 2] * 10 + bytes[kSize - 1], 34);
+  free(bytes);
+}
+
 static void checkFromEveryPlace(void) {
+  checkLargeCopy();
   checkAll(NULL);
 #pragma omp parallel num_threads(3)
   {
