@@ -1,7 +1,6 @@
 #include "plugins/amdgpu/event.h"
 
 #include "plugins/amdgpu/device.h"
-#include "plugins/amdgpu/faults.h"
 
 namespace ferry::amdgpu {
 
@@ -11,6 +10,7 @@ Signal Event::signal() const {
 }
 
 void Event::setSignal(Signal signal) {
+  stall_.noteFinished();
   Locked locked(lock_);
   signal_.swap(signal);
 }
@@ -22,7 +22,7 @@ Expected<bool> Event::poll() {
     return true;
   FERRY_TRY_ASSIGN(bool isReached, current->poll());
   if (!isReached)
-    FERRY_TRY(checkForFailedCopies());
+    FERRY_TRY(stall_.noteUnfinished());
   return isReached;
 }
 

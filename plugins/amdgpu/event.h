@@ -2,6 +2,7 @@
 // driver call. Only a timed one has a packet of its own.
 #pragma once
 
+#include "plugins/amdgpu/faults.h"
 #include "plugins/amdgpu/signal_pool.h"
 #include "plugins/common/queue.h"
 
@@ -25,6 +26,7 @@ private:
 
   Device &device_;
   const EventTiming timing_;
+  StallWatch stall_;
   mutable SpinLock lock_;
   Signal signal_ FERRY_GUARDED_BY(lock_);
 };

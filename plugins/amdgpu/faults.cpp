@@ -77,7 +77,15 @@ void onQueueError(hsa_status_t status, hsa_queue_t * /*queue*/, void *device) {
 
 Error reportFailedCopy(Device &device) { return loseAll(device, "a copy failed"); }
 
-Error checkForFailedCopies() {
+Error StallWatch::noteUnfinished() {
+  constexpr std::chrono::seconds kPatience{1};
+  auto now = std::chrono::steady_clock::now();
+  auto since = since_.load(std::memory_order_relaxed);
+  if (now - since < kPatience)
+    return Error::success();
+  since_.store(now, std::memory_order_relaxed);
+  if (since == decltype(since)())
+    return Error::success();
   for (Device *device : watched)
     if (!device->isLost() &&
         device->signals().any([](hsa_signal_value_t value) { return value < 0; }))

@@ -9,6 +9,9 @@
 
 #include "llvm/ADT/ArrayRef.h"
 
+#include <atomic>
+#include <chrono>
+
 namespace ferry::amdgpu {
 
 class Device;
@@ -22,7 +25,15 @@ void onQueueError(hsa_status_t status, hsa_queue_t *queue, void *device);
 /// Loses the devices, and returns the first loss of this one.
 [[gnu::cold]] Error reportFailedCopy(Device &device);
 
-/// Looks at every pending copy. For a wait that is taking long, which may be behind a failed one.
-Error checkForFailedCopies();
+/// Follows a run of polls. Work that takes long may be stuck behind a failed copy on any queue, so
+/// every so often it looks at all pending signals.
+class StallWatch {
+public:
+  Error noteUnfinished();
+  void noteFinished() { since_.store({}, std::memory_order_relaxed); }
+
+private:
+  std::atomic<std::chrono::steady_clock::time_point> since_{};
+};
 
 } // namespace ferry::amdgpu

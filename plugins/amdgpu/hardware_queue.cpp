@@ -42,11 +42,12 @@ Error HardwareQueue::submit(llvm::ArrayRef<Packet> packets) {
   Locked locked(mutex_);
   uint64_t index = driver.hsa_queue_add_write_index_relaxed(ring_, packets.size());
   endOfOurs_ = index + packets.size();
+  StallWatch stall;
   for (Backoff backoff; endOfOurs_ - knownRead_ > ring_->size;) {
     uint64_t before = std::exchange(knownRead_, driver.hsa_queue_load_read_index_scacquire(ring_));
     if (before != knownRead_)
       continue;
-    FERRY_TRY(checkForFailedCopies());
+    FERRY_TRY(stall.noteUnfinished());
     FERRY_TRY(device_.checkUsable());
     backoff.pause();
   }

@@ -2,7 +2,6 @@
 
 #include "plugins/amdgpu/device.h"
 #include "plugins/amdgpu/event.h"
-#include "plugins/amdgpu/faults.h"
 #include "plugins/amdgpu/kernel.h"
 #include "support/message.h"
 
@@ -231,17 +230,13 @@ Error Queue::dedicateRing() {
 // Completing steps.
 
 Expected<bool> Queue::queryDriver() {
-  constexpr uint32_t kPollsBetweenSearches = 1024;
   FERRY_TRY(gpu_.checkUsable());
   Locked locked(mutex_);
   FERRY_TRY(coverForeignPackets());
   if (first_ == end_)
     return true;
   FERRY_TRY_ASSIGN(bool isComplete, stepAt(end_ - 1).done->poll());
-  if (isComplete)
-    FERRY_TRY(retireBefore(end_));
-  else if (++fruitlessPolls_ % kPollsBetweenSearches == 0)
-    FERRY_TRY(checkForFailedCopies());
+  FERRY_TRY(isComplete ? retireBefore(end_) : stall_.noteUnfinished());
   return isComplete;
 }
 
@@ -270,6 +265,7 @@ Error Queue::waitForSteps(size_t spared) {
 }
 
 Error Queue::retireBefore(uint64_t end) {
+  stall_.noteFinished();
   for (; first_ < end; ++first_) {
     Step &step = stepAt(first_);
     if (step.kind == StepKind::Copy) // The work behind a failed copy may have gone ahead.

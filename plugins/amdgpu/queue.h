@@ -6,6 +6,7 @@
 // the mutex; ring, pool and allocator locks come after it.
 #pragma once
 
+#include "plugins/amdgpu/faults.h"
 #include "plugins/amdgpu/hardware_queue.h"
 #include "plugins/amdgpu/host_calls.h"
 #include "plugins/common/gpu/gpu_queue.h"
@@ -70,13 +71,13 @@ private:
   Device &gpu_;
   const std::shared_ptr<HostCalls> hostCalls_;
   std::atomic<bool> isCrowded_{false};
+  StallWatch stall_;
 
   Mutex mutex_;
   /// With room for the markers that may surround a step.
   std::array<Step, kMaxSteps + 8> steps_ FERRY_GUARDED_BY(mutex_);
   uint64_t first_ FERRY_GUARDED_BY(mutex_) = 0;
   uint64_t end_ FERRY_GUARDED_BY(mutex_) = 0;
-  uint32_t fruitlessPolls_ FERRY_GUARDED_BY(mutex_) = 0;
   HardwareQueue *ring_ FERRY_GUARDED_BY(mutex_) = nullptr;
   bool isDedicated_ FERRY_GUARDED_BY(mutex_) = false; ///< The program may add to the ring too.
 };
