@@ -1,0 +1,80 @@
+#!/usr/bin/env python3
+"""Runs the long form of the reliability checks: all, or the named parts."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import mutants
+from checks import BUILD, JOBS, Steps, Tally, run_steps
+
+MODEL = BUILD / "unittests/model"
+# Each target takes the seeds that follow the last one's, so no program runs twice.
+SEQUENCES = {
+    "mock": 480_000,
+    "host": 450_000,
+    "mock-threads": 10_000,
+    "cuda": 40_000,
+    "amdgpu": 20_000,
+}
+HISTORIES = {"host": 3000, "mock-threads": 1000, "cuda": 500, "amdgpu": 500}
+ENDINGS = {"host": 200, "mock": 100, "cuda": 100, "amdgpu": 100}
+RECOVERY = {"mock": 1000}
+FAULTS = {"mock": 8, "cuda": 8, "amdgpu": 8}
+SCHEDULES = 100_000
+
+
+def prepare(tally: Tally) -> bool:
+    if not (BUILD / "build.ninja").exists():
+        tally.run("default build", ["tools/commands/build.sh"])
+    targets = ["model_check", "schedule_check", "fake_cuda", "fake_hsa"]
+    make = ["cmake", "--build", str(BUILD), f"-j{JOBS}", "--target", *targets]
+    images = ["ctest", "--test-dir", str(BUILD), "-R", "model_.*_image"]
+    return tally.run("build the checks", make, images)
+
+
+def run_side_by_side(tally: Tally, program: str, runs: list[list[str]]) -> None:
+    environment = os.environ | {"LD_LIBRARY_PATH": str(BUILD / "test/drivers")}
+
+    def run(arguments: list[str]) -> None:
+        line = [str(MODEL / program), *arguments]
+        done = subprocess.run(line, env=environment, stdout=subprocess.PIPE, text=True)
+        name = " ".join([program, *arguments])
+        print(f"{name}: {done.stdout}", end="", flush=True)
+        results[name] = done.returncode == 0
+
+    results: dict[str, bool] = {}
+    if prepare(tally):
+        with ThreadPoolExecutor(JOBS) as pool:
+            list(pool.map(run, runs))
+    for name, passed in results.items():
+        tally.record(name, passed)
+
+
+def model_check(tally: Tally, part: str, counts: dict[str, int]) -> None:
+    runs, first = [], 0
+    for target, count in counts.items():
+        runs.append([part, target, str(count), str(first)])
+        first += count
+    run_side_by_side(tally, "model_check", runs)
+
+
+def schedules(tally: Tally) -> None:
+    share = -(-SCHEDULES // JOBS)
+    runs = [[str(share), str(job * share)] for job in range(JOBS)]
+    run_side_by_side(tally, "schedule_check", runs)
+
+
+PARTS: Steps = {
+    "sequences": partial(model_check, part="sequences", counts=SEQUENCES),
+    "schedules": schedules,
+    "histories": partial(model_check, part="histories", counts=HISTORIES),
+    "mutants": mutants.check_all,
+    "recovery": partial(model_check, part="recovery", counts=RECOVERY),
+    "faults": partial(model_check, part="faults", counts=FAULTS),
+    "endings": partial(model_check, part="endings", counts=ENDINGS),
+}
+
+if __name__ == "__main__":
+    run_steps(PARTS)
