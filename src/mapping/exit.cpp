@@ -57,6 +57,11 @@ void MapSession::abandonRegion() {
   plan_.cancel();
   for (Item &item : list_.items)
     item.type = item.type.bits() & ~uint32_t{MapType::From};
+  // A pointer that may not have been written must not pass for attached, nor lead to freed storage.
+  for (const Attachment &attachment : list_.attachments)
+    if (attaches_ && attachment.cellBinding != kNoIndex &&
+        !bindings_[attachment.cellBinding].claim.empty())
+      bindings_[attachment.cellBinding].entry->attach({attachment.cell, 0});
   for (Binding &binding : bindings_)
     binding.isCopiedBack = binding.isOwned; // Half-filled entries must never become Ready.
   settle();
