@@ -133,7 +133,8 @@ Expected<Allocation> Allocator::allocateInNewSlab(Arena &arena, size_t size, siz
     chunkSize = llvm::alignToPowerOf2(chunkSize, kPageSize);
     alignment = kPageSize;
   }
-  FERRY_TRY_ASSIGN(Chunk chunk, takeChunk(chunkSize, alignment));
+  size_t leastSize = std::min<size_t>(chunkSize, llvm::alignToPowerOf2(size, kPageSize));
+  FERRY_TRY_ASSIGN(Chunk chunk, takeChunk(chunkSize, leastSize, alignment));
 
   Locked locked(arena.lock);
   if (arena.spare.empty())
@@ -148,7 +149,7 @@ Expected<Allocation> Allocator::allocateInNewSlab(Arena &arena, size_t size, siz
   return allocation;
 }
 
-Expected<Chunk> Allocator::takeChunk(size_t size, size_t alignment) {
+Expected<Chunk> Allocator::takeChunk(size_t size, size_t leastSize, size_t alignment) {
   Expected<Chunk> chunk = chunks_.take(size, alignment);
   if (chunk)
     return chunk;
@@ -158,7 +159,7 @@ Expected<Chunk> Allocator::takeChunk(size_t size, size_t alignment) {
   trim();
   if (options_.emptyCaches)
     options_.emptyCaches();
-  return chunks_.take(size, alignment);
+  return chunks_.take(leastSize, alignment);
 }
 
 void Allocator::release(Block block, uint32_t users) {

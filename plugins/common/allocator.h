@@ -69,7 +69,8 @@ private:
   Arena &ownArena();
   Expected<Allocation> allocateInNewSlab(Arena &arena, size_t size, size_t alignment,
                                          uint32_t users);
-  Expected<Chunk> takeChunk(size_t size, size_t alignment);
+  /// When memory is short, it settles for `leastSize`.
+  Expected<Chunk> takeChunk(size_t size, size_t leastSize, size_t alignment);
   void retire(Slab &slab);
 
   AllocatorOptions options_;
