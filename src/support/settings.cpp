@@ -111,6 +111,7 @@ std::optional<uint64_t> Size::parse(StringRef text) {
   if (std::optional<uint64_t> bytes = parseWhole<uint64_t>(text))
     return bytes;
   double amount = 0;
+  text.consume_front("+");
   auto [rest, problem] = std::from_chars(text.begin(), text.end(), amount);
   if (problem != std::errc())
     return std::nullopt;
