@@ -14,6 +14,7 @@ target_link_options(omptarget PRIVATE LINKER:--version-script=${exports}
 if(NOT FERRY_SANITIZE)
   # A private C++ library saves C programs a third of their start-up time.
   target_link_options(omptarget PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
+  target_compile_definitions(omptarget PRIVATE FERRY_PRIVATE_LIBSTDCXX)
 endif()
 
 # One core serves the programs of every compiler version.
