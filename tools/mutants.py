@@ -24,7 +24,7 @@ MUTATIONS = [
     Mutation(
         "the data-end count",
         "src/mapping/bind_leaving.cpp",
-        r"binding\.entry->hasCopiesInFlight\(\)",
+        r"entry->hasCopiesInFlight\(\)",
         "false",
     ),
     Mutation(

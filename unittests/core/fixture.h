@@ -79,7 +79,7 @@ public:
     for (const Item &item : items)
       list.items.push_back(item);
     for (const Attachment &attachment : attachments)
-      list.attachments.push_back(attachment);
+      list.attach(attachment.cell, attachment.item, attachment.when, attachment.target, nullptr);
   }
 
   Construct construct{.device = 0};

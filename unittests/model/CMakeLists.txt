@@ -5,7 +5,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ferry_model STATIC ${sources})
 target_include_directories(ferry_model PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_options(ferry_model PRIVATE -O1 -fno-exceptions)
+target_compile_options(ferry_model PRIVATE -O2 -fno-exceptions)
 set_target_properties(ferry_model PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
 
 file(GLOB sources CONFIGURE_DEPENDS checks/*.cpp)

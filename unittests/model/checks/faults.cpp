@@ -98,7 +98,7 @@ private:
 
   const Target &target_;
   const uint64_t number_;
-  const Program program_;
+  Program program_;
 };
 
 /// Returns whether the program got as far as that call.
