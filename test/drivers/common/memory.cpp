@@ -15,6 +15,8 @@ namespace {
 constexpr unsigned char kRedZoneByte = 0xCB;
 // Poisoning all of a huge block would make its pages real, so only its ends are poisoned.
 constexpr size_t kPoisonedEndBytes = 1 << 20;
+// From here on, page faults would take most of the time of a copy.
+constexpr size_t kHugeBlockBytes = 256 << 20;
 constexpr size_t kQuarantinedBlocks = 64;
 // Guard pages split the address space into regions, of which Linux allows about 65,000.
 constexpr size_t kMaxBlocksWithGuards = 8192;
@@ -95,6 +97,8 @@ Block *mapBlock(Memory kind, int device, size_t size, size_t alignment) {
     munmap(base, length);
     return nullptr;
   }
+  if (size >= kHugeBlockBytes)
+    madvise(block.usable.data(), block.usable.size(), MADV_HUGEPAGE);
   if (!isIdle()) {
     std::fill(pages.data(), begin, kRedZoneByte);
     std::fill(begin + size, pages.data() + pages.size(), kRedZoneByte);
