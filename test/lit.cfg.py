@@ -122,6 +122,8 @@ if sanitizer:
     features |= {"sanitizer", f"{sanitizer}-sanitizer"}
 if toolchain.cuda_root():
     features.add("ptxas")
+if toolchain.IN_KIT or "RECORD_PROGRAMS_IN" in os.environ:
+    features.add("kit")
 config.available_features |= features
 
 cache = build / "program-cache"

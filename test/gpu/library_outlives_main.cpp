@@ -4,7 +4,7 @@
 // REQUIRES: gpu && ferry
 // REASON: It tests how Ferry ends a GPU driver.
 //
-// RUN: %compile-library
+// RUN: %compile-library '-Wl,-soname,$ORIGIN/%basename_t.tmp.so'
 // RUN: %cc-plain %s %t.so -o %t
 // RUN: %run %t | FileCheck %s
 

@@ -1,7 +1,7 @@
 // olCreateProgram takes bitcode as it takes a finished image.
 //
-// REQUIRES: ferry
-// REASON: LLVM's runtime lists no device that can do this.
+// REQUIRES: ferry && !kit
+// REASON: LLVM's runtime lists no device that can do this, and the GPU kit has no compiler.
 //
 // RUN: %cc-image -c -emit-llvm %S/../offload/Inputs/kernels.c -o %t.bc
 // RUN: %cc-host-image %S/../offload/Inputs/kernels.c -o %t.twin

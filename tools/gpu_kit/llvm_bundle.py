@@ -7,7 +7,7 @@ from pathlib import Path
 
 import toolchain
 
-TOOLS = ["FileCheck", "not", "count", "split-file", "llvm-offload-device-info"]
+TOOLS = ["FileCheck", "not", "count", "split-file"]
 RUNTIMES = ["libomptarget.so.22.1", "libLLVMOffload.so.22.1"]
 # Every Linux machine has these.
 SYSTEM = ("libc.so", "libm.so", "libstdc++.so", "libgcc_s.so", "ld-linux")
