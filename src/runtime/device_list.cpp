@@ -1,6 +1,7 @@
 #include "runtime/device_list.h"
 
 #include "plugins/common/jit/jit_image.h"
+#include "runtime/device_choice.h"
 #include "runtime/libomp.h"
 #include "runtime/plugins.h"
 #include "runtime/process.h"
@@ -19,6 +20,51 @@ bool canRun(const Device &device, const Library &library) {
   });
 }
 
+/// Those that can run some registered library, GPUs first.
+std::vector<Device *> findUsableDevices() {
+  Registry &registry = Registry::instance();
+  std::vector<Device *> usable;
+  for (Plugin *plugin : allPlugins()) {
+    bool isWanted = false;
+    registry.forEachLibrary(
+        [&](const Library &library) { isWanted |= library.hasImageOf(plugin->kind()); });
+    if (!isWanted)
+      continue;
+    // Opening the driver uses the dynamic loader, so it is done between two holds of the lock.
+    for (Device *device : plugin->devices()) {
+      bool isUsable = false;
+      registry.forEachLibrary(
+          [&](const Library &library) { isUsable |= canRun(*device, library); });
+      if (isUsable)
+        usable.push_back(device);
+    }
+  }
+  return usable;
+}
+
+/// Warns, once in a process, if it has GPU images and no GPU for any of them.
+void explainAnyFallback(llvm::ArrayRef<Device *> usable) {
+  static constinit std::atomic<bool> hasWarned{false};
+  if (!settings().fallbackWarning ||
+      (!usable.empty() && usable.front()->properties().kind != DeviceKind::Host))
+    return;
+  std::vector<ImageTarget> images;
+  bool requiresSharedMemory = false;
+  Registry::instance().forEachLibrary([&](const Library &library) {
+    requiresSharedMemory |= library.requiresSharedMemory;
+    for (const ImageTarget &image : library.images)
+      if (image.kind != DeviceKind::Host)
+        images.push_back({image.kind, image.architecture});
+  });
+  if (images.empty() || hasWarned.exchange(true))
+    return;
+  bool isMandatory = __kmpc_get_target_offload() == OffloadPolicy::Mandatory;
+  warnOfFallback(images, requiresSharedMemory,
+                 !usable.empty() ? "falling back to CPU devices"
+                 : isMandatory   ? "no target region can run"
+                                 : "falling back to the host CPU");
+}
+
 } // namespace
 
 int32_t DeviceList::count() {
@@ -30,21 +76,18 @@ int32_t DeviceList::count() {
 void DeviceList::discover() {
   uint64_t version = Registry::version();
   if (__kmpc_get_target_offload() != OffloadPolicy::Disabled) {
-    Registry &registry = Registry::instance();
-    for (Plugin *plugin : allPlugins()) {
-      bool isWanted = false;
-      registry.forEachLibrary(
-          [&](const Library &library) { isWanted |= library.hasImageOf(plugin->kind()); });
-      if (!isWanted)
-        continue;
-      // Opening the driver uses the dynamic loader, so it is done between two holds of the lock.
-      llvm::ArrayRef<Device *> found = plugin->devices();
-      registry.forEachLibrary([&](const Library &library) {
-        for (Device *device : found)
-          if (canRun(*device, library))
-            number(*device);
-      });
+    std::vector<Device *> usable = findUsableDevices();
+    explainAnyFallback(usable);
+    if (settings().devicePerRank && !usable.empty()) {
+      bool hasChosen = count_.load(std::memory_order_acquire) != 0;
+      usable = hasChosen ? std::vector<Device *>() : std::vector{&deviceOfThisRank(usable)};
     }
+    // A library that has gone in the meantime adds no device.
+    for (Device *device : usable)
+      Registry::instance().forEachLibrary([&](const Library &library) {
+        if (canRun(*device, library))
+          number(*device);
+      });
   }
   discoveredVersion_.store(version, std::memory_order_release);
 }

@@ -1,10 +1,20 @@
 #include "support/message.h"
 
+#include "support/rank.h"
+
 #include <cstdio>
 
 namespace ferry {
 
-void printMessage(llvm::StringRef lines) { std::fwrite(lines.data(), 1, lines.size(), stderr); }
+void printMessage(llvm::StringRef lines) {
+  std::string ranked;
+  if (std::optional<uint32_t> rank = jobPlace().rank) {
+    for (; !lines.empty(); lines = lines.split('\n').second)
+      ranked += format("[rank {0}] {1}\n", *rank, lines.split('\n').first);
+    lines = ranked;
+  }
+  std::fwrite(lines.data(), 1, lines.size(), stderr);
+}
 
 std::string messageLine(llvm::StringRef kind, llvm::StringRef text) {
   return format("ferry: {0}: {1}\n", kind, text);

@@ -1,0 +1,34 @@
+// The subcommands of `ferry`. Each returns the exit status, or a failure for main to report.
+#pragma once
+
+#include "support/error.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+#include <optional>
+
+namespace ferry::tool {
+
+inline constexpr int kUsageStatus = 2;
+
+/// A parsed command line.
+struct Request {
+  /// The words after the options. A null pointer follows them.
+  llvm::ArrayRef<char *> operands;
+  bool devicePerRank = false;
+  bool isQuiet = false;
+  bool asMarkdown = false;
+  std::optional<std::string> json;
+  std::optional<std::string> trace;
+};
+
+/// These three become the program, so they return only if it cannot be started.
+Expected<int> runProgram(const Request &request);
+Expected<int> checkProgram(const Request &request);
+Expected<int> profileProgram(const Request &request);
+
+Expected<int> listDevices(const Request &request);
+Expected<int> listSettings(const Request &request);
+Expected<int> reportProfiles(const Request &request);
+
+} // namespace ferry::tool

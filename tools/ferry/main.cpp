@@ -1,0 +1,194 @@
+// The `ferry` command: its subcommands, their options and their help.
+#include "commands.h"
+
+#include "support/message.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <variant>
+
+namespace ferry::tool {
+namespace {
+
+using llvm::StringRef;
+
+struct Option {
+  StringRef name;
+  std::variant<bool Request::*, std::optional<std::string> Request::*> field;
+  StringRef meaning;
+
+  bool takesFile() const { return field.index() == 1; }
+};
+
+const Option kDevicePerRank{"--device-per-rank", &Request::devicePerRank,
+                            "Show each local MPI rank one device of its own."};
+const Option kJson{"--json", &Request::json, "Save the profile in FILE, for 'ferry report'."};
+const Option kTrace{"--trace", &Request::trace, "Save a Chrome trace in FILE, for Perfetto."};
+const Option kQuiet{"--quiet", &Request::isQuiet, "Print no table; only save the files."};
+const Option kMarkdown{"--markdown", &Request::asMarkdown,
+                       "Print what each setting means, and its default."};
+
+enum class Operands : uint8_t { None, OptionalProgram, CommandLine, Files };
+
+struct Command {
+  StringRef name;
+  Expected<int> (*run)(const Request &);
+  Operands operands;
+  std::vector<Option> options;
+  StringRef meaning;
+};
+
+// clang-format off
+const Command kCommands[] = {
+    {"run", runProgram, Operands::CommandLine, {kDevicePerRank},
+     "Run a program on Ferry."},
+    {"check", checkProgram, Operands::CommandLine, {kDevicePerRank},
+     "Run a program, and report its mapping mistakes."},
+    {"profile", profileProgram, Operands::CommandLine, {kJson, kTrace, kQuiet, kDevicePerRank},
+     "Run a program, and report where its time goes and what is wasted."},
+    {"report", reportProfiles, Operands::Files, {},
+     "Print a saved profile, or merge those of many ranks."},
+    {"devices", listDevices, Operands::OptionalProgram, {},
+     "List the devices, and say which of a program's images each can run."},
+    {"settings", listSettings, Operands::None, {kMarkdown},
+     "Show the value that each setting has in this environment."}};
+// clang-format on
+
+std::string usageLine(const Command &command) {
+  constexpr const char *kOperandNames[] = {"", " [PROGRAM]", " [--] PROGRAM [ARGUMENT...]",
+                                           " FILE..."};
+  return format("usage: ferry {0}{1}{2}", command.name,
+                command.options.empty() ? "" : " [OPTION...]",
+                kOperandNames[static_cast<size_t>(command.operands)]);
+}
+
+std::string generalHelp() {
+  std::string text = "usage: ferry COMMAND [ARGUMENT...]\n\n"
+                     "Runs, checks and profiles unchanged OpenMP offload programs.\n\nCommands:\n";
+  for (const Command &command : kCommands)
+    text += format("  {0,-10}{1}\n", command.name, command.meaning);
+  return text + "\n'ferry COMMAND --help' lists a command's options, and 'ferry --version' prints "
+                "the version.\n";
+}
+
+std::string commandHelp(const Command &command) {
+  std::string text = format("{0}\n\n{1}\n\nOptions:\n", usageLine(command), command.meaning);
+  for (const Option &option : command.options)
+    text += format("  {0,-20}{1}\n", option.name.str() + (option.takesFile() ? " FILE" : ""),
+                   option.meaning);
+  return text + format("  {0,-20}{1}\n", "-h, --help", "Print this text.");
+}
+
+int printText(StringRef text) {
+  llvm::outs() << text;
+  return 0;
+}
+
+int refuse(std::string problem, std::string advice) {
+  reportError(makeError({ErrorCode::InvalidArgument, std::move(problem), {std::move(advice)}}));
+  return kUsageStatus;
+}
+
+/// "; did you mean 'x'?", if one of the `known` has nearly this name.
+template <typename Entries> std::string suggestion(StringRef name, const Entries &known) {
+  constexpr unsigned kMostSlips = 2;
+  for (const auto &entry : known)
+    if (name.edit_distance_insensitive(entry.name) <= kMostSlips ||
+        (name.size() > kMostSlips && entry.name.starts_with_insensitive(name)))
+      return format("; did you mean '{0}'?", entry.name);
+  return "";
+}
+
+bool asksForHelp(StringRef word) { return word == "--help" || word == "-h"; }
+
+/// Takes the option at the front of `words`, with its value.
+Error takeOption(const Command &command, llvm::ArrayRef<char *> &words, Request &request) {
+  StringRef word = words.consume_front();
+  StringRef name = word.split('=').first;
+  StringRef value = word.split('=').second;
+  auto option = llvm::find_if(command.options, [&](auto &each) { return each.name == name; });
+  if (option == command.options.end())
+    return makeError(ErrorCode::InvalidArgument, "'ferry {0}' has no option '{1}'{2}", command.name,
+                     name, suggestion(name, command.options));
+  if (!option->takesFile()) {
+    request.*std::get<0>(option->field) = true;
+    return word == name ? Error::success()
+                        : makeError(ErrorCode::InvalidArgument, "{0} takes no value", name);
+  }
+  if (word == name && !words.empty() && !StringRef(words.front()).starts_with("-"))
+    value = words.consume_front();
+  if (value.empty())
+    return makeError(ErrorCode::InvalidArgument, "{0} needs a file name", name);
+  request.*std::get<1>(option->field) = value.str();
+  return Error::success();
+}
+
+Error checkOperands(const Command &command, llvm::ArrayRef<char *> operands) {
+  bool takesMany = command.operands >= Operands::CommandLine;
+  if (takesMany && operands.empty())
+    return makeError(ErrorCode::InvalidArgument, "'ferry {0}' needs {1}", command.name,
+                     command.operands == Operands::Files ? "a saved profile" : "a program to run");
+  size_t most = command.operands == Operands::None ? 0 : 1;
+  if (!takesMany && operands.size() > most)
+    return makeError(ErrorCode::InvalidArgument, "unexpected argument '{0}'", operands[most]);
+  return Error::success();
+}
+
+int runCommand(const Command &command, llvm::ArrayRef<char *> words) {
+  Request request;
+  // Options end at the first other word, as the rest may be the program's own.
+  while (!words.empty() && StringRef(words.front()).starts_with("-")) {
+    if (asksForHelp(words.front()))
+      return printText(commandHelp(command));
+    if (StringRef(words.front()) == "--") {
+      words.consume_front();
+      break;
+    }
+    if (Error error = takeOption(command, words, request))
+      return refuse(takeFailure(std::move(error)).message, usageLine(command));
+  }
+  if (Error error = checkOperands(command, words))
+    return refuse(takeFailure(std::move(error)).message, usageLine(command));
+  request.operands = words;
+  Expected<int> status = command.run(request);
+  if (status)
+    return *status;
+  reportError(status.takeError());
+  return 1;
+}
+
+int dispatch(llvm::ArrayRef<char *> words) {
+  if (words.empty()) {
+    llvm::errs() << generalHelp();
+    return kUsageStatus;
+  }
+  StringRef name = words.consume_front();
+  if (name == "--version" || name == "version")
+    return printText("ferry " FERRY_VERSION "\n");
+  bool wantsHelp = asksForHelp(name) || name == "help";
+  if (wantsHelp && words.empty())
+    return printText(generalHelp());
+  if (wantsHelp)
+    name = words.front();
+  for (const Command &command : kCommands)
+    if (command.name == name)
+      return wantsHelp ? printText(commandHelp(command)) : runCommand(command, words);
+  return refuse(format("'{0}' is not a command{1}", name, suggestion(name, kCommands)),
+                name.contains('/') ? format("to run it, use 'ferry run -- {0}'", name)
+                                   : "'ferry --help' lists the commands");
+}
+
+} // namespace
+} // namespace ferry::tool
+
+int main(int count, char **words) {
+  int status = ferry::tool::dispatch(llvm::ArrayRef(words, count).drop_front(count != 0));
+  llvm::outs().flush();
+  if (std::error_code problem = llvm::outs().error()) {
+    llvm::outs().clear_error();
+    ferry::printMessage(ferry::messageLine("error", "cannot write: " + problem.message()));
+    return 1;
+  }
+  return status;
+}

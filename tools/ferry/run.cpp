@@ -1,0 +1,137 @@
+// `ferry run`, `check` and `profile`. Each sets variables and then becomes the program, so signals,
+// the exit status and the process's number are the program's own. None reads the settings: the
+// program does, and says once what is wrong with them.
+#include "run.h"
+
+#include "commands.h"
+#include "program.h"
+
+#include "support/message.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <chrono>
+#include <cstring>
+#include <unistd.h>
+
+namespace ferry::tool {
+namespace {
+
+constexpr const char *kRuntimeName = "libomptarget.so";
+
+void prependToList(const char *variable, const std::string &entry) {
+  llvm::StringRef old = std::getenv(variable);
+  setenv(variable, (old.empty() ? entry : entry + ":" + old.str()).c_str(), true);
+}
+
+/// Whether LD_LIBRARY_PATH alone is sure to make Ferry the program's runtime.
+bool followsLibraryPath(const ProgramFile &program, const std::string &folder) {
+  return !program.hasRpath && llvm::any_of(program.neededNames, [&](llvm::StringRef name) {
+    return name.starts_with(kRuntimeName) && llvm::sys::fs::exists(folder + "/" + name);
+  });
+}
+
+void redirectLoader(const std::string &folder) {
+  prependToList("LD_AUDIT", folder + "/libferry-redirect.so");
+  // With an auditor, glibc sizes the static thread-local block before it has seen the libraries
+  // that need room in it, such as jemalloc.
+  prependToList("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192");
+}
+
+/// A check that had nothing to look at must not pass in silence.
+void warnIfBuiltForHostOnly(const ProgramFile &program) {
+  if (program.needs(kRuntimeName) || !(program.needs("libomp.") || program.needs("libgomp.")))
+    return;
+  auto libraries = llvm::expectedToOptional(readNeededLibraries(program));
+  if (libraries &&
+      llvm::none_of(libraries->found, [](auto &library) { return library.needs(kRuntimeName); }))
+    warn(format("'{0}' does not link libomptarget, so Ferry sees only the libraries that it opens "
+                "later; build it with clang or flang and -fopenmp-targets",
+                program.path));
+}
+
+Expected<int> becomeProgram(const Request &request) {
+  FERRY_TRY_ASSIGN(std::string folder, preferOwnLibraries());
+  const char *name = request.operands.front();
+  std::optional<ProgramFile> program = llvm::expectedToOptional(readProgram(locateProgram(name)));
+  if (program)
+    warnIfBuiltForHostOnly(*program);
+  if (!program || !followsLibraryPath(*program, folder))
+    redirectLoader(folder);
+  if (request.devicePerRank)
+    setenv("FERRY_DEVICE_PER_RANK", "on", true);
+  execvp(name, request.operands.data());
+
+  int cause = errno;
+  Failure failure{ErrorCode::NotFound, format("cannot run '{0}': {1}", name, std::strerror(cause))};
+  if (cause == ENOENT && llvm::sys::fs::exists(name))
+    failure.notes.push_back(std::strchr(name, '/')
+                                ? "the file is there, but the interpreter that it names is not"
+                                : format("for the one in this folder, write './{0}'", name));
+  reportError(makeError(std::move(failure)));
+  constexpr int kNotRunnableStatus = 126, kNotFoundStatus = 127; // As a shell's.
+  return cause == ENOENT ? kNotFoundStatus : kNotRunnableStatus;
+}
+
+/// Fails now rather than after a long run. The path is made absolute, as scripts change folder.
+Error setOutputFile(const char *variable, const std::optional<std::string> &path) {
+  if (!path)
+    return Error::success();
+  namespace fs = llvm::sys::fs;
+  llvm::SmallString<128> absolute(*path);
+  std::error_code problem = fs::make_absolute(absolute);
+  if (!problem)
+    problem =
+        fs::access(fs::exists(absolute) ? absolute.str() : llvm::sys::path::parent_path(absolute),
+                   fs::AccessMode::Write);
+  if (!problem && fs::is_directory(absolute))
+    problem = std::make_error_code(std::errc::is_a_directory);
+  if (problem)
+    return makeError(ErrorCode::InvalidArgument, "cannot write '{0}': {1}", *path,
+                     problem.message());
+  setenv(variable, absolute.c_str(), true);
+  return Error::success();
+}
+
+} // namespace
+
+Expected<std::string> preferOwnLibraries() {
+  llvm::SmallString<128> folder;
+  FERRY_TRY(llvm::errorCodeToError(llvm::sys::fs::real_path("/proc/self/exe", folder)));
+  llvm::sys::path::append(folder, "../../lib");
+  llvm::sys::path::remove_dots(folder, true);
+  if (!llvm::sys::fs::exists(folder + "/libomptarget.so.22.1"))
+    return makeError({ErrorCode::NotFound,
+                      format("Ferry's libraries are not in '{0}'", folder),
+                      {"keep bin and lib side by side; link to the command rather than copy it"}});
+  if (folder.find_first_of(":;") != llvm::StringRef::npos)
+    return makeError(ErrorCode::Unsupported,
+                     "the dynamic loader cannot search '{0}', as it holds a ':' or ';'; move Ferry",
+                     folder.str().str());
+  prependToList("LD_LIBRARY_PATH", folder.str().str());
+  return folder.str().str();
+}
+
+Expected<int> runProgram(const Request &request) { return becomeProgram(request); }
+
+Expected<int> checkProgram(const Request &request) {
+  setenv("FERRY_CHECK", "on", true);
+  return becomeProgram(request);
+}
+
+Expected<int> profileProgram(const Request &request) {
+  if (request.isQuiet && !request.json && !request.trace) {
+    printMessage(messageLine("error", "--quiet would leave no result; add --json or --trace"));
+    return kUsageStatus;
+  }
+  FERRY_TRY(setOutputFile("FERRY_PROFILE_JSON", request.json));
+  FERRY_TRY(setOutputFile("LIBOMPTARGET_PROFILE", request.trace));
+  setenv("FERRY_PROFILE", request.isQuiet ? "off" : "on", true);
+  auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  setenv("FERRY_PROFILE_RUN", format("{0:x-}-{1}", now, getpid()).c_str(), false);
+  return becomeProgram(request);
+}
+
+} // namespace ferry::tool
