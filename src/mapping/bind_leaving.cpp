@@ -126,6 +126,8 @@ MapSession::Outcome MapSession::decideLast(LockedIndex &index) {
   Loans *holder = nullptr;
   Entry *busy = nullptr;
   for (Binding &binding : bindings_) {
+    // An earlier attempt may have wanted a claim on an entry that has gone since.
+    binding.claim = {};
     Entry *entry = binding.entry;
     if (!entry)
       continue;
@@ -134,7 +136,6 @@ MapSession::Outcome MapSession::decideLast(LockedIndex &index) {
         return count;
       return binding.deletes || count == 0 ? 0 : count - 1;
     };
-    binding.claim = {};
     binding.dynamicAfter = lowered(entry->dynamicCount, binding.countsDynamic);
     binding.holdAfter = lowered(entry->holdCount, binding.countsHold);
     binding.isLast = (binding.dynamicAfter | binding.holdAfter) == 0;

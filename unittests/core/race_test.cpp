@@ -126,6 +126,23 @@ TEST_F(Race, AlwaysCopiesWaitOnlyIfTheyOverlap) {
   EXPECT_OK(me->exit({map(pair, kDelete)}));
 }
 
+TEST_F(Race, AWaitingExitDropsItsClaimOnAnEntryThatGoes) {
+  EXPECT_OK(me->enter({map(x, kTo), map(y, kTo)}));
+  EXPECT_OK(me->enter({map(x), map(y)}));
+  Worker third(table);
+  Action exit = [&] { return other->exit({map(x, kAlways | kFrom), map(y, kAlways | kFrom)}); };
+  Action exitAndDelete = [&] {
+    auto waiting = std::async(std::launch::async, [&] { return textOf(exit()); });
+    waiting.wait_for(std::chrono::milliseconds(10));
+    EXPECT_OK(third.exit({map(y, kDelete)}));
+    EXPECT_EQ(waiting.get(), "");
+    return Error::success();
+  };
+  expectWaits(1, [&] { return me->enter({map(x, kAlways | kTo)}); }, exitAndDelete);
+  EXPECT_FALSE(isPresent(y));
+  EXPECT_OK(me->exit({map(x, kDelete)}));
+}
+
 TEST_F(Race, ARegionLooksUpAgainAfterADelete) {
   for (bool isBorrowed : {false, true}) {
     if (isBorrowed)
