@@ -52,7 +52,7 @@ public:
       return kDeinitialized;
     Context current = nullptr;
     Result result = driver_.cuCtxGetCurrent(&current);
-    if (result == kSuccess && current != context_) [[unlikely]]
+    if (result != kSuccess || current != context_) [[unlikely]]
       result = driver_.cuCtxSetCurrent(context_);
     return result == kSuccess ? function(arguments...) : result;
   }

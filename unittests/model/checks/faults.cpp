@@ -80,7 +80,8 @@ private:
       if (!check.run(program_.steps))
         endAfterError();
       std::signal(SIGABRT, SIG_DFL);
-      noteProgress(liveDriverObjects(target_));
+      // A driver that fails for good cannot free either.
+      noteProgress(kind.isLasting ? 0 : liveDriverObjects(target_));
     });
   }
 
