@@ -101,6 +101,9 @@ Allocator::Arena &Allocator::ownArena() {
 
 Expected<Allocation> Allocator::allocate(size_t size, size_t alignment, uint32_t users) {
   Arena &arena = ownArena();
+  if (BlockSource *source = preferred_.load(std::memory_order_relaxed)) [[unlikely]]
+    if (DeviceAddress begin = size - 1 < SIZE_MAX / 4 ? source->take(size) : DeviceAddress())
+      return openSlab(arena, {{}, DeviceRange::ofSize(begin, size)}, size, kNoSizeClass, users);
   if (size - 1 < kLargestSlabBlock && size <= options_.largestCached) [[likely]] {
     uint32_t sizeClass = sizeClassOf(llvm::alignToPowerOf2(size, alignment));
     Locked locked(arena.lock);
@@ -135,14 +138,18 @@ Expected<Allocation> Allocator::allocateInNewSlab(Arena &arena, size_t size, siz
   }
   size_t leastSize = std::min<size_t>(chunkSize, llvm::alignToPowerOf2(size, kPageSize));
   FERRY_TRY_ASSIGN(Chunk chunk, takeChunk(chunkSize, leastSize, alignment));
+  return openSlab(arena, chunk, size, sizeClass, users);
+}
 
+Allocation Allocator::openSlab(Arena &arena, const Chunk &chunk, size_t blockSize,
+                               uint32_t sizeClass, uint32_t users) {
   Locked locked(arena.lock);
   if (arena.spare.empty())
     arena.spare.push_back(*arena.records.emplace_back(std::make_unique<Slab>()));
   Slab &slab = arena.spare.front();
   arena.spare.pop_front();
   slab.arena = &arena;
-  slab.reset(chunk, size, sizeClass);
+  slab.reset(chunk, blockSize, sizeClass);
   Allocation allocation = slab.take(users);
   if (slab.freeCount != 0)
     arena.open[sizeClass].push_front(slab);
@@ -184,7 +191,9 @@ void Allocator::release(Block block, uint32_t users) {
 }
 
 void Allocator::retire(Slab &slab) {
-  if (slab.sizeClass == kNoSizeClass && slab.blockSize > options_.largestCached)
+  if (slab.chunk.raw.empty()) // Not the driver's.
+    preferred_.load(std::memory_order_relaxed)->giveBack(slab.chunk.usable);
+  else if (slab.sizeClass == kNoSizeClass && slab.blockSize > options_.largestCached)
     chunks_.discard(slab.chunk);
   else
     chunks_.keep(slab.chunk);

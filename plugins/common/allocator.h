@@ -40,6 +40,15 @@ struct AllocatorOptions {
   llvm::unique_function<void()> emptyCaches;
 };
 
+/// Supplies whole blocks in the driver's place.
+class BlockSource {
+public:
+  virtual ~BlockSource() = default;
+  /// A block that starts on a page, or null to decline.
+  virtual DeviceAddress take(size_t size) = 0;
+  virtual void giveBack(DeviceRange block) = 0;
+};
+
 class Allocator {
 public:
   /// Enough for every scalar type, and the least that any block has.
@@ -53,11 +62,16 @@ public:
   /// Removes users from a block, and frees it with the last.
   void release(Block block, uint32_t users = 1);
 
+  /// From now on, `source` is asked first for each block.
+  void prefer(BlockSource &source) { preferred_.store(&source, std::memory_order_relaxed); }
+
   /// Gives all unused memory back to the driver.
   void trim();
 
   /// Whether separate requests may share driver memory. If not, callers do not pack data either.
-  bool pools() const { return options_.largestCached != 0; }
+  bool pools() const {
+    return options_.largestCached != 0 && !preferred_.load(std::memory_order_relaxed);
+  }
   uint64_t cachedBytes() const { return chunks_.cachedBytes(); }
   uint64_t reservedBytes() const { return chunks_.reservedBytes(); }
 
@@ -71,9 +85,12 @@ private:
                                          uint32_t users);
   /// When memory is short, it settles for `leastSize`.
   Expected<Chunk> takeChunk(size_t size, size_t leastSize, size_t alignment);
+  Allocation openSlab(Arena &arena, const Chunk &chunk, size_t blockSize, uint32_t sizeClass,
+                      uint32_t users);
   void retire(Slab &slab);
 
   AllocatorOptions options_;
+  std::atomic<BlockSource *> preferred_{nullptr};
   ChunkCache chunks_;
   std::array<std::atomic<Arena *>, kArenaCount> arenas_{};
 };

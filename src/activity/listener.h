@@ -117,6 +117,13 @@ public:
   virtual void launchQueued(const Construct &, const LaunchEvent &) {}
   virtual void launchEnd(const Construct &, const LaunchEvent &) {}
 
+  /// omp_get_mapped_ptr has given the host this address.
+  virtual void addressExposed(int32_t /*device*/, DeviceAddress) {}
+  /// omp_target_is_accessible has said that a device can use this host memory.
+  virtual void hostAccessPromised(HostRange) {}
+  /// omp_target_free is refusing this pointer.
+  virtual void freeRefused(const Construct &, DeviceAddress, llvm::StringRef /*why*/) {}
+
   /// The program called a routine wrongly, and was told so. It goes on.
   virtual void misuseReported(const Construct &, const Failure &) {}
   /// The error has been printed, and the process aborts next.

@@ -113,6 +113,8 @@ FERRY_EXPORT void *omp_get_mapped_ptr(const void *pointer, int deviceNumber) {
   Construct call;
   OffloadDevice *device = routineDevice(deviceNumber, call);
   DeviceAddress address = device ? mappedAddress(*device, pointer) : DeviceAddress();
+  if (address && activity::isOn())
+    activity::emit(&Listener::addressExposed, device->number, address);
   bool isUsedInPlace = !device || (!address && device->table.sharesHostMemory());
   return isUsedInPlace ? const_cast<void *>(pointer) : address.pointer();
 }
@@ -123,8 +125,12 @@ FERRY_EXPORT int omp_target_is_accessible(const void *pointer, size_t size, int 
   auto range = HostRange::ofSize(HostAddress(pointer), size);
   if (!pointer || range.wraps())
     return 0;
-  if (!device || device->driver.properties().accessesHostMemory)
+  if (!device)
     return 1;
+  if (device->driver.properties().accessesHostMemory) {
+    activity::emit(&Listener::hostAccessPromised, range);
+    return 1;
+  }
   std::optional<PinnedRange> pinned = valueOrFail(device->driver.findPinnedRaw(range.begin), call);
   return pinned && pinned->host.contains(range) &&
          pinned->device.value() == pinned->host.begin.value();

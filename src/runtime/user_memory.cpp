@@ -121,10 +121,12 @@ Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind,
   }
   if (isFreed) [[likely]]
     return Error::success();
+  std::string why = explainBadPointer(device, address);
+  activity::emit(&Listener::freeRefused, call, address, why);
   return makeError(
       {ErrorCode::NotFound,
        format("cannot free {0}: it is not a live allocation of {1}", hex(address), nameOf(device)),
-       {explainBadPointer(device, address), "nothing was freed"}});
+       {why, "nothing was freed"}});
 }
 
 } // namespace ferry
