@@ -1,6 +1,7 @@
 #include "observers/observers.h"
 
 #include "activity/stream.h"
+#include "observers/check/checker.h"
 #include "observers/debug_log.h"
 #include "observers/info_log.h"
 #include "support/immortal.h"
@@ -11,6 +12,8 @@ namespace ferry {
 void installObservers() {
   if (settings().debug != 0)
     activity::subscribe(immortal<DebugLog>());
+  if (settings().check)
+    check::start();
   InfoLog::setBits(settings().info);
 }
 

@@ -1,0 +1,99 @@
+#include "observers/check/findings.h"
+
+#include "support/address.h"
+#include "support/message.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace ferry::check {
+namespace {
+
+/// Unlike dladdr, this takes no lock that a thread inside dlopen could hold.
+const link_map *linkMapOf(const void *address) {
+  dl_find_object found{};
+  return _dl_find_object(const_cast<void *>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
+/// The first line that the program prints; empty if it cannot be run.
+std::string firstLineOf(std::vector<std::string> command) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+    return {};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  std::vector<char *> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string &word : command)
+    arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::array<char *, 1> noEnvironment{};
+  pid_t child = 0;
+  bool isRunning = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(),
+                                noEnvironment.data()) == 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  std::array<char, PATH_MAX> text{};
+  ssize_t size = isRunning ? TEMP_FAILURE_RETRY(read(ends[0], text.data(), text.size())) : 0;
+  close(ends[0]);
+  if (isRunning)
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  return llvm::StringRef(text.data(), std::max<ssize_t>(size, 0)).split('\n').first.str();
+}
+
+} // namespace
+
+void Findings::report(Finding kind, llvm::StringRef line, llvm::StringRef message,
+                      llvm::ArrayRef<std::string> notes) {
+  Locked locked(mutex_);
+  if (!reported_.emplace(kind, line.str()).second)
+    return;
+  bool isError = kind < Finding::MaybeUnmapped;
+  ++(isError ? errors_ : warnings_);
+  std::string lines = messageLine(isError ? "check error" : "check warning", message);
+  for (const std::string &note : notes)
+    lines += messageLine("note", note);
+  printMessage(lines);
+}
+
+bool Findings::isNew(Finding kind, llvm::StringRef line) {
+  Locked locked(mutex_);
+  return !reported_.contains({kind, line.str()});
+}
+
+void Findings::printSummary() const {
+  auto counted = [](size_t count, const char *noun) {
+    return format("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
+  };
+  printMessage(
+      messageLine("check", counted(errors_, "error") + ", " + counted(warnings_, "warning")));
+}
+
+std::string describeCode(const void *instruction) {
+  const link_map *module = linkMapOf(instruction);
+  if (!module)
+    return "at " + hex(HostAddress(instruction));
+  std::string offset = format("{0:x}", HostAddress(instruction).value() - module->l_addr);
+  bool isProgram = *module->l_name == '\0';
+  std::string file = isProgram ? format("/proc/{0}/exe", getpid()) : module->l_name;
+  std::string answer = firstLineOf({"addr2line", "--basenames", "-e", file, offset});
+  llvm::StringRef place = llvm::StringRef(answer).split(" (discriminator").first;
+  if (!place.empty() && !place.starts_with("?") && !place.ends_with("?"))
+    return format("at {0}", place);
+  llvm::StringRef path = isProgram ? program_invocation_name : module->l_name;
+  return format("at {0}+{1}", path.substr(path.rfind('/') + 1), offset);
+}
+
+bool isKernelCode(const void *instruction) {
+  // The CPU plugin loads its images through their descriptors.
+  const link_map *module = linkMapOf(instruction);
+  return module && llvm::StringRef(module->l_name).starts_with("/proc/");
+}
+
+} // namespace ferry::check

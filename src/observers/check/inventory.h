@@ -1,0 +1,95 @@
+// What the checker knows about each piece of device memory. The checker's lock guards it.
+#pragma once
+
+#include "activity/listener.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+#include <deque>
+#include <map>
+#include <set>
+
+namespace ferry::check {
+
+/// A construct, or else a call of a routine. It outlives the library that it is in.
+struct Site {
+  const std::string *place = nullptr;
+  const void *returnAddress = nullptr;
+
+  /// "at file:line".
+  std::string describe() const;
+  /// Tells source lines apart, and is cheap.
+  std::string key() const;
+};
+
+struct Holding {
+  StorageEvent::Use use = StorageEvent::Use::Mapping;
+  int32_t deviceNumber = 0;
+  Device *device = nullptr;
+  MemoryKind kind = MemoryKind::Device;
+  DeviceRange range;
+  HostRange host; ///< Empty for the program's own allocations.
+  const std::string *name = nullptr;
+  Site madeAt;
+  Site freedAt;
+  Site lastKernel;
+
+  /// The bytes as the last transfers left them, with the unwritten pattern where there were none.
+  /// Empty until the first transfer.
+  std::vector<std::byte> synced;
+  std::set<size_t> attachedOffsets;
+  uint64_t kernelUses = 0;
+
+  bool isGuarded = false;
+  /// Its contents are followed: it is not too large, and every transfer was understood.
+  bool isFollowed = false;
+  /// `synced` has only ever been exchanged with `host`.
+  bool mirrorsHost = false;
+  bool isHostAlive = true;
+  bool wasUploaded = false;
+  bool wasPartlyDownloaded = false;
+  bool hadFromSkipped = false;
+  /// A `target` region maps it only for its own kernel.
+  bool isRegionLocal = false;
+  bool isLeaving = false;
+  bool isCopiedBackWhole = false;
+  /// The host program knows its device address.
+  bool isExposed = false;
+  bool isSealed = false;
+
+  /// "'a[0:n]' (400 bytes, mapped at main.c:10:1)".
+  std::string describe() const;
+  /// "12 bytes past the end of ...".
+  std::string describeRelative(DeviceAddress address) const;
+  size_t distanceTo(DeviceAddress address) const;
+};
+
+class Inventory {
+public:
+  Holding &add(Holding holding);
+  /// It stays known as freed for a while.
+  void remove(Holding &holding);
+
+  Holding *liveAt(DeviceAddress address);
+  Holding *nearestLive(DeviceAddress address);
+  const Holding *freedAt(DeviceAddress address) const;
+  /// A mapping, on any device, that overlaps `range`.
+  Holding *mappingOver(HostRange range);
+  void forEachLive(llvm::function_ref<void(Holding &)> visit);
+
+  Site siteOf(const Construct &construct);
+  const std::string *nameOf(const char *variable);
+  /// The compiler's strings may go away, and others come at the same addresses.
+  void forgetStrings() { byCompilerString_.clear(); }
+
+private:
+  const std::string *intern(const char *text, std::string (*describe)(const char *));
+
+  std::map<DeviceAddress, Holding> liveByEnd_;
+  std::map<int32_t, std::map<HostAddress, Holding *>> mappingsByEnd_;
+  std::deque<Holding> freed_;
+  std::set<std::string> texts_;
+  llvm::DenseMap<const char *, const std::string *> byCompilerString_;
+};
+
+} // namespace ferry::check
