@@ -47,6 +47,7 @@ on_gpu = target != "host"
 driver = parameter("driver", "fake", "real")
 compiler = parameter("compiler", *(["19"] if on_gpu else ["22", "19"]))
 fast_paths = parameter("fast_paths", "on", "off")
+checking = parameter("check", "off", "on") == "on"
 arch = lit_config.params.get("arch", "")
 build = Path(lit_config.params.get("build", TESTS.parent / "build")).resolve()
 runtime = lit_config.params.get("runtime", str(build))
@@ -109,6 +110,8 @@ if sanitizer == "thread":
     )
 if fast_paths == "off":
     config.environment["FERRY_FAST_PATHS"] = "off"
+if checking:
+    config.environment["FERRY_CHECK"] = "on"
 if on_peer and on_gpu:
     config.environment[
         "OMP_DEFAULT_DEVICE"
@@ -116,6 +119,8 @@ if on_peer and on_gpu:
 
 features = {target, f"clang-{compiler}", "llvm" if on_peer else "ferry"}
 features.add(f"fast-paths-{fast_paths}")
+if checking:
+    features.add("checking")
 if on_gpu:
     features |= {"gpu", f"{driver}-gpu"}
 if sanitizer:

@@ -200,11 +200,11 @@ int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*make)(void);
-  } mistakes[] = {{"pointer", pointer},     {"member", member},        {"short-read", shortRead},
-                  {"before", before},       {"late-write", lateWrite}, {"far", far},
-                  {"crash", crash},         {"freed", freed},          {"host-touch", hostTouch},
-                  {"frees", frees},         {"long-copy", longCopy},   {"stale", stale},
-                  {"dropped", dropped},     {"unwritten", unwritten},  {"free-mapped", freeMapped},
+  } mistakes[] = {{"pointer", pointer}, {"member", member},        {"short-read", shortRead},
+                  {"before", before},   {"late-write", lateWrite}, {"far", far},
+                  {"crash", crash},     {"freed", freed},          {"host-touch", hostTouch},
+                  {"frees", frees},     {"long-copy", longCopy},   {"stale", stale},
+                  {"dropped", dropped}, {"unwritten", unwritten},  {"free-mapped", freeMapped},
                   {"leaks", leaks}};
   REQUIRE_DEVICE();
   for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++)

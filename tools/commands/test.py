@@ -101,6 +101,7 @@ STEPS: Steps = {
     "unit": unit_tests,
     "host": lit,
     "general-path": partial(lit, fast_paths="off"),
+    "checked": partial(lit, check="on"),
     "cuda": partial(lit, target="cuda"),
     "amdgpu": partial(lit, target="amdgpu"),
     "real-gpu": real_gpus,
