@@ -1,8 +1,8 @@
 // A mapping larger than 4 GiB, addresses deep inside it, and one copy of more than
 // 2 GiB all work: no size or offset is cut to 32 bits.
 //
-// UNSUPPORTED: sanitizer
-// REASON: Shadow memory for these gigabytes is slow, and checks nothing new.
+// UNSUPPORTED: sanitizer || (amdgpu && fake-gpu)
+// REASON: These gigabytes are slow there, and the fake CUDA driver covers the shared staging code.
 //
 // RUN: %compile-and-run
 
