@@ -3,9 +3,11 @@
 //
 // UNSUPPORTED: sanitizer, llvm
 // REASON: It replaces malloc, as a sanitizer does, and looks for Ferry's words.
-// RUN: %compile && %run %t
+// RUN: %compile -D_GNU_SOURCE && %run %t
 
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include "check.h"
 
 #include <errno.h>

@@ -43,6 +43,8 @@ const char *lastingKernelName(llvm::StringRef name) {
 GpuImage::GpuImage(GpuDevice &device, const ImageTarget &target, const ImageOptions &options)
     : device_(device), options_(options), architecture_(target.architecture),
       bytes_(llvm::MemoryBuffer::getMemBufferCopy(target.bytes)) {
+  if (!bytes_)
+    llvm::report_bad_alloc_error("cannot copy a device image");
   device_.add(*this);
 }
 
