@@ -3,7 +3,8 @@
 // REQUIRES: host
 // REASON: the controls and nested teams of a GPU belong to its device runtime.
 // RUN: %compile && env OMP_NUM_THREADS=3 %run %t
-// RUN: env OMP_NUM_THREADS=3 OMP_PROC_BIND=close %run %t
+// ThreadSanitizer cannot start threads in the child of a fork.
+// RUN: env OMP_NUM_THREADS=3 OMP_PROC_BIND=close %run %t %if !thread-sanitizer %{ fork %}
 // RUN: env OMP_NUM_THREADS=' 3, 2' OMP_SCHEDULE='Dynamic,5' %run %t nested
 #include "check.h"
 
@@ -179,14 +180,7 @@ static void checkFromHiddenHelpers(void) {
     CHECK_EQ(sums[k], 16);
 }
 
-int main(int argc, char **argv) {
-  REQUIRE_DEVICE();
-  nested = argc > 1;
-  pthread_t thread;
-  pthread_create(&thread, NULL, checkAll, NULL);
-  pthread_join(thread, NULL);
-  checkFromEveryPlace();
-
+static void checkInForkedChild(void) {
   pid_t child = fork();
   if (child == 0) {
     alarm(20);
@@ -196,5 +190,17 @@ int main(int argc, char **argv) {
   int status;
   waitpid(child, &status, 0);
   CHECK_EQ(status, 0);
+}
+
+int main(int argc, char **argv) {
+  REQUIRE_DEVICE();
+  nested = strcmp(argv[argc - 1], "nested") == 0;
+  pthread_t thread;
+  pthread_create(&thread, NULL, checkAll, NULL);
+  pthread_join(thread, NULL);
+  checkFromEveryPlace();
+
+  if (strcmp(argv[argc - 1], "fork") == 0)
+    checkInForkedChild();
   checkFromHiddenHelpers();
 }
