@@ -51,7 +51,9 @@ Module moduleOf(const void *address) {
   } search{HostAddress(address), {}};
   auto visit = [](dl_phdr_info *info, size_t, void *data) {
     auto &[wanted, found] = *static_cast<Search *>(data);
-    Module module{.isProgram = HostAddress(info->dlpi_phdr).value() == getauxval(AT_PHDR)};
+    Module module{.isProgram = HostAddress(info->dlpi_phdr).value() == getauxval(AT_PHDR),
+                  .path = info->dlpi_name,
+                  .loadBias = info->dlpi_addr};
     for (const ElfW(Phdr) &header : llvm::ArrayRef(info->dlpi_phdr, info->dlpi_phnum)) {
       if (header.p_type != PT_LOAD)
         continue;
