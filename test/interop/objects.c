@@ -100,9 +100,11 @@ static void describes(void) {
     variable = value;                                                                              \
   }
 
+// On the primary thread, as libomp 19 aborts when a worker waits for dependences under a tool such
+// as Archer.
 static void honoursDependences(int expectsObject) {
 #pragma omp parallel num_threads(2)
-#pragma omp single
+#pragma omp masked
   {
     int written = 0;
     omp_interop_t object;
@@ -187,6 +189,6 @@ int main(int argc, char **argv) {
   describes();
   honoursDependences(1);
 #pragma omp parallel num_threads(2)
-#pragma omp single
+#pragma omp masked
   newerForms();
 }

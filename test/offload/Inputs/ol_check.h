@@ -10,6 +10,13 @@
 #include <ferry/OffloadAPI.h>
 #endif
 
+// With -DTWINS=FILE, each call goes to its WithCodeLoc twin.
+#ifdef TWINS
+#define WITH_PLACE(name, ...)                                                                      \
+  name##WithCodeLoc(__VA_ARGS__ __VA_OPT__(, ) & (ol_code_location_t){__func__, __FILE__, __LINE__})
+#include TWINS
+#endif
+
 #define OK(call)                                                                                   \
   do {                                                                                             \
     ol_result_t result_ = (call);                                                                  \
