@@ -1,4 +1,4 @@
-// The ol* API on the first listed GPU. LLVM lists no CPU device, so these run on the fake CUDA
+// The ol* API on an NVIDIA GPU. LLVM lists no CPU device, so these run on the fake CUDA
 // driver in its idle mode, where the time is the library's own and no data moves. The driver's
 // counters show that every call reached it.
 #include "bench.h"
@@ -24,12 +24,17 @@ void openGpu() {
       [](ol_device_handle_t device, void *) {
         ol_device_type_t type;
         OK(olGetDeviceInfo(device, OL_DEVICE_INFO_TYPE, sizeof type, &type));
-        if (type == OL_DEVICE_TYPE_GPU || type == OL_DEVICE_TYPE_HOST)
-          (type == OL_DEVICE_TYPE_GPU ? gpu : host) = device;
+        char vendor[64] = "";
+        if (type == OL_DEVICE_TYPE_GPU)
+          OK(olGetDeviceInfo(device, OL_DEVICE_INFO_VENDOR, sizeof vendor, vendor));
+        if (strcmp(vendor, "NVIDIA") == 0)
+          gpu = device;
+        if (type == OL_DEVICE_TYPE_HOST)
+          host = device;
         return true;
       },
       nullptr));
-  CHECK(gpu && host, "no GPU is listed");
+  CHECK(gpu && host, "no NVIDIA GPU is listed");
   OK(olCreateQueue(gpu, &queue));
 }
 
