@@ -21,6 +21,9 @@ function(ferry_add_unittests name)
   target_compile_options(${name}_unittests PRIVATE -O0)
   set_target_properties(${name}_unittests PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
   add_test(NAME ${name}_unittests COMMAND ${name}_unittests --gtest_brief=1)
+  # ThreadSanitizer cannot see how libomp orders its own threads.
+  set_tests_properties(${name}_unittests PROPERTIES ENVIRONMENT_MODIFICATION
+    TSAN_OPTIONS=path_list_append:ignore_noninstrumented_modules=1)
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)

@@ -160,7 +160,13 @@ void beginDynamicLoop(const Location *location, int32_t gtid, int32_t schedule, 
   constexpr int32_t kNonmonotonic = 1 << 30;
   if ((schedule & kNonmonotonic) != 0)
     schedule = (schedule & ~kNonmonotonic) | kMonotonic;
+  threadContext.leftTraces = true;
   Begin(location, gtid, schedule, lower, upper, step, chunk);
+}
+
+void *detachTask(const Location *location, int32_t gtid, void *task) {
+  threadContext.leftTraces = true;
+  return libomp::detachTask(location, gtid, task);
 }
 
 } // namespace
@@ -191,6 +197,7 @@ AnyFunction findConstructRoutine(llvm::StringRef name) {
       .Case("dispatch_init_4u", anyFunction(beginDynamicLoop<libomp::beginLoop4u, uint32_t>))
       .Case("dispatch_init_8", anyFunction(beginDynamicLoop<libomp::beginLoop8, int64_t>))
       .Case("dispatch_init_8u", anyFunction(beginDynamicLoop<libomp::beginLoop8u, uint64_t>))
+      .Case("task_allow_completion_event", anyFunction(detachTask))
       .Default(nullptr);
 }
 

@@ -38,17 +38,21 @@ struct Context {
     Outside, ///< A thread that no kernel started; libomp's answers stand.
     Unopened,
     Opened,
-    InParallel,
+    InSerialRegion,
+    InForkedRegion,
   };
 
   /// Whether this thread is known to be thread 0 of 1, which libomp might not confirm.
-  bool isAlone() const { return state == State::Unopened || lender; }
+  bool isAlone() const { return state != State::Outside && state != State::InForkedRegion; }
 
   State state = State::Outside;
   /// flang leaves a team's reduction to the parallel region inside it.
   bool parallelReducesLeague = false;
-  /// The code has called a routine that may change an ICV.
-  bool usedControls = false;
+  /// This is the initial thread of a team in a league.
+  bool isTeam = false;
+  /// The code may have left something in libomp's region: an ICV, a dynamic loop or a detached
+  /// task.
+  bool leftTraces = false;
   /// The launch is `nowait`, and this is the thread that made it.
   bool mayBeHiddenHelper = false;
   /// To libomp, the initial thread is in an active parallel region.

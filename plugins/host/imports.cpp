@@ -39,7 +39,7 @@ template <typename Result, typename... Values, Result (*Routine)(Values...)>
 struct InContext<Routine> {
   static Result call(Values... values) {
     Context &context = openedContext();
-    context.usedControls = true;
+    context.leftTraces = true;
     if constexpr (std::is_void_v<Result>) {
       runAsOwner(context, [&] { Routine(values...); });
     } else {

@@ -27,6 +27,8 @@ void pushThreadCount(const Location *, int32_t gtid, int32_t count) asm("__kmpc_
 void pushBinding(const Location *, int32_t gtid, int32_t binding) asm("__kmpc_push_proc_bind");
 void forkCall(const Location *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
 void barrier(const Location *, int32_t gtid) asm("__kmpc_barrier");
+void *detachTask(const Location *, int32_t gtid,
+                 void *task) asm("__kmpc_task_allow_completion_event");
 
 template <typename Index, typename Step>
 using BeginLoop = void(const Location *, int32_t gtid, int32_t schedule, Index lower, Index upper,

@@ -11,7 +11,8 @@ namespace {
 /// The context of the threads of a region of `size` under `outer`.
 Context contextInParallel(const Context &outer, int32_t size) {
   Context inner = outer;
-  inner.state = Context::State::InParallel;
+  inner.state = size == 1 ? Context::State::InSerialRegion : Context::State::InForkedRegion;
+  inner.isTeam = false;
   ++inner.level;
   inner.threadShare = size == 1 ? outer.threadShare : std::max(1, outer.threadShare / size);
   inner.launchThreads = 0;
@@ -30,6 +31,19 @@ void runSerially(const Context &outer, ThreadBody body) {
   libomp::beginSerialRegion(&libomp::kNowhere, gtid);
   body(gtid, 0);
   libomp::endSerialRegion(&libomp::kNowhere, gtid);
+}
+
+/// A league may have thousands of teams of one thread, and a serial region of libomp's costs more
+/// than all the rest of a team. So the team's own region stands in while it is as good as new.
+/// Returns whether it still is.
+bool runInTeamsRegion(const Context &team, ThreadBody body) {
+  threadContext = contextInParallel(team, 1);
+  body(team.gtid, 0);
+  if (!threadContext.leftTraces)
+    return true;
+  libomp::barrier(&libomp::kNowhere, team.gtid);
+  runAsOwner(team, [] { initialControls().task.applyToThisTask(); });
+  return false;
 }
 
 void runOnTeam(const Context &outer, int32_t size, int32_t binding, ThreadBody body) {
@@ -82,14 +96,16 @@ void runBesideSiblings(const Context &outer, int32_t size, int32_t binding, Thre
 
 void runParallel(ThreadBody body) {
   const Clauses clauses = std::exchange(openedContext().pending, {});
-  const Context outer = threadContext;
+  Context outer = threadContext;
   int32_t size = firstGiven({clauses.threads, outer.threads});
   if (size == 0)
     runAsOwner(outer, [&] { size = libomp::maxThreads(); });
   size = std::min({size, outer.threadShare, firstGiven({outer.launchThreads, size})});
 
   const bool namesNoSize = clauses.threads <= 0 && outer.threads != 0;
-  if (size == 1)
+  if (size == 1 && outer.isTeam && !outer.leftTraces)
+    outer.leftTraces = !runInTeamsRegion(outer, body);
+  else if (size == 1)
     runSerially(outer, body);
   else if (namesNoSize && outer.hasSiblings && outer.history)
     runBesideSiblings(outer, size, clauses.binding, body);

@@ -20,6 +20,7 @@ public:
       : team_(team), history_(outer.history), tripCount_(outer.tripCount),
         isNowait_(outer.mayBeHiddenHelper),
         givenCount_(firstGiven({clauses.teams, outer.launchTeams, libomp::maxTeams()})) {
+    start_.isTeam = true;
     start_.parallelReducesLeague = outer.parallelReducesLeague;
     // Teams that the program has counted out get all their threads, however short their work.
     start_.history = givenCount_ > 1 ? nullptr : history_;
@@ -89,7 +90,7 @@ private:
                           [&](int64_t begin, int64_t end) { runInTurn(begin, end); });
   }
 
-  /// One opened context serves team after team, for as long as they leave its controls alone.
+  /// One opened context serves team after team, for as long as they leave no traces in it.
   void runInTurn(int64_t begin, int64_t end) const {
     while (begin < end) {
       InitialThread initial;
@@ -98,7 +99,7 @@ private:
       do {
         threadContext.teamNumber = static_cast<int32_t>(begin++);
         team_();
-      } while (begin < end && !threadContext.usedControls);
+      } while (begin < end && !threadContext.leftTraces);
     }
   }
 

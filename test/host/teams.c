@@ -70,6 +70,26 @@ static void checkTeamsAreInitialThreads(int teams, int limit) {
     CHECK_EQ(seen[team], team < teams);
 }
 
+// Teams that share a thread share nothing else, and a region's controls end with it.
+static void checkTeamsInTurn(void) {
+  int done = 0;
+#pragma omp target teams distribute num_teams(20) reduction(+ : done)
+  for (int i = 0; i < 60; i++) {
+#pragma omp parallel num_threads(1)
+    {
+      CHECK_EQ(omp_get_max_active_levels(), 1);
+      if (i % 7 == 0)
+        omp_set_max_active_levels(3);
+#pragma omp for schedule(dynamic)
+      for (int j = 0; j < 3; j++)
+#pragma omp parallel for schedule(dynamic) num_threads(1)
+        for (int k = 0; k < 2; k++)
+          done += omp_get_level();
+    }
+  }
+  CHECK_EQ(done, 60 * 3 * 2 * 2);
+}
+
 // Returns only once four teams have been running at the same time.
 #define MEET_ALL_TEAMS(...)                                                                        \
   do {                                                                                             \
@@ -103,6 +123,7 @@ int main(int argc, char **argv) {
   for (int round = 0; round < 30; round++)
     checkLoops(100 - round, round % 5 + 1);
   checkLoopThatFillsItsIndex();
+  checkTeamsInTurn();
   checkTeamsAreInitialThreads(1, 2);
   checkTeamsAreInitialThreads(2, 2);
   checkTeamsAreInitialThreads(300, 64);
