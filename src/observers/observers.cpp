@@ -4,6 +4,7 @@
 #include "observers/check/checker.h"
 #include "observers/debug_log.h"
 #include "observers/info_log.h"
+#include "observers/profile/profiler.h"
 #include "support/immortal.h"
 #include "support/settings.h"
 
@@ -12,6 +13,8 @@ namespace ferry {
 void installObservers() {
   if (settings().debug != 0)
     activity::subscribe(immortal<DebugLog>());
+  // Before the checker, which passes on the faults that it has explained.
+  profile::installProfiler();
   if (settings().check)
     check::start();
   InfoLog::setBits(settings().info);

@@ -1,0 +1,23 @@
+// Gets the profile written when a signal ends the process.
+//
+// Writing is not safe in a signal handler. So the handler wakes a thread of ours, waits a bounded
+// time for it, and lets the signal take its default effect. Signals that the program handles or
+// ignores are left alone.
+#pragma once
+
+namespace ferry::profile {
+
+/// `write` gets the signal's name. Call it once in each process, a forked child included.
+void catchFatalSignals(void (*write)(const char *ending));
+
+/// Marks a scope that holds a lock which `write` needs. A signal that interrupts it is put off
+/// until its end.
+class SignalsPutOff {
+public:
+  SignalsPutOff();
+  ~SignalsPutOff();
+  SignalsPutOff(const SignalsPutOff &) = delete;
+  SignalsPutOff &operator=(const SignalsPutOff &) = delete;
+};
+
+} // namespace ferry::profile

@@ -1,0 +1,333 @@
+#include "observers/profile/profiler.h"
+
+#include "activity/stream.h"
+#include "observers/profile/last_words.h"
+#include "observers/profile/report_text.h"
+#include "observers/profile/saved_profile.h"
+#include "observers/profile/trace.h"
+#include "observers/profile/waste_finder.h"
+#include "runtime/device_list.h"
+#include "support/immortal.h"
+#include "support/message.h"
+#include "support/rank.h"
+
+#include <cerrno>
+#include <chrono>
+#include <pthread.h>
+#include <sys/utsname.h>
+
+namespace ferry::profile {
+namespace {
+
+/// Two events that time one kernel on a GPU.
+struct Stopwatch {
+  std::unique_ptr<Event> start, stop;
+};
+
+struct DeviceState {
+  explicit DeviceState(Device &device) : reader(device) {}
+
+  DeviceReader reader;
+  std::vector<std::unique_ptr<Stopwatch>> idleStopwatches;
+};
+
+/// What a thread carries from a Begin event to its End. A failure skips the End.
+struct InFlight {
+  uint64_t constructBegan = 0, launchBegan = 0, transferBegan = 0;
+  Stopwatch *stopwatch = nullptr;
+  WasteFinder::Check check;
+  /// The site of the construct that is running, which spares a look-up for each of its events.
+  const Construct *construct = nullptr;
+  Site *site = nullptr;
+};
+constinit thread_local InFlight inFlight;
+
+class FERRY_ANNOTATE(scoped_lockable) ProfileLocked {
+public:
+  explicit ProfileLocked(SpinLock &lock) FERRY_ACQUIRE(lock) : lock_(lock) { lock_.lock(); }
+  ~ProfileLocked() FERRY_RELEASE() { lock_.unlock(); }
+
+private:
+  SignalsPutOff putOff_;
+  SpinLock &lock_;
+};
+
+class Profiler final : public Listener {
+public:
+  bool needsCompletion() const override { return true; }
+
+  void deviceStarted(int32_t number, Device &device) override {
+    devices_[number].store(new DeviceState(device), std::memory_order_release);
+  }
+
+  void libraryUnloading(HostRange) override {
+    ProfileLocked locked(lock_);
+    sites_.forgetAddresses();
+  }
+
+  void constructBegin(const Construct &construct) override {
+    inFlight.construct = nullptr;
+    inFlight.site = &siteOf(construct);
+    inFlight.construct = &construct;
+    inFlight.constructBegan = isTracing_ ? now() : 0;
+  }
+
+  void constructEnd(const Construct &construct) override {
+    if (std::exchange(inFlight.construct, nullptr) != &construct || !isTracing_)
+      return;
+    const Site &site = *inFlight.site;
+    ProfileLocked locked(lock_);
+    trace_.add({site.place->construct.c_str(), site.quotedLabel, inFlight.constructBegan, now(),
+                construct.device});
+  }
+
+  void storageAcquired(const Construct &construct, const StorageEvent &event) override;
+
+  void storageReleasing(const Construct &, const StorageEvent &event) override {
+    if (findsWaste_ && event.device != kHostDevice)
+      waste_.releasing(event, stateOf(event.device).reader);
+  }
+
+  void transferBegin(const Construct &, const TransferEvent &event) override {
+    int32_t device = std::max(event.sourceDevice, event.destinationDevice);
+    if (findsWaste_)
+      inFlight.check = waste_.beforeCopy(event, stateOf(device).reader);
+    inFlight.transferBegan = now();
+  }
+
+  void transferEnd(const Construct &construct, const TransferEvent &event) override;
+  void launchBegin(const Construct &construct, const LaunchEvent &event) override;
+
+  void launchQueued(const Construct &, const LaunchEvent &event) override {
+    if (inFlight.stopwatch && llvm::errorToBool(event.queue.record(*inFlight.stopwatch->stop)))
+      inFlight.stopwatch = nullptr;
+  }
+
+  void launchEnd(const Construct &construct, const LaunchEvent &event) override;
+  void fatalError() override { finish("a fatal error"); }
+
+  void finish(const char *ending);
+  void watchProcess();
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  uint64_t now() const { return std::chrono::nanoseconds(Clock::now() - began_).count(); }
+  DeviceState &stateOf(int32_t device) { return *devices_[device].load(std::memory_order_acquire); }
+  Site &siteOf(const Construct &construct);
+  Stopwatch *takeStopwatch(int32_t device);
+  Profile snapshot(const char *ending) FERRY_REQUIRES(lock_);
+  void restartInChild() FERRY_REQUIRES(lock_);
+  static void catchSignals();
+
+  const bool isTracing_ = !settings().profileTrace.empty();
+  /// The checker forbids the host to read device memory.
+  const bool findsWaste_ =
+      (settings().profile || !settings().profileJson.empty()) && !settings().check;
+  Clock::time_point began_ = Clock::now();
+  std::array<std::atomic<DeviceState *>, DeviceList::kMostDevices> devices_{};
+  WasteFinder waste_;
+  /// A child that only runs another program gets no report, and no thread.
+  std::atomic<bool> isIdleChild_{false};
+
+  SpinLock lock_;
+  Sites sites_ FERRY_GUARDED_BY(lock_);
+  Trace trace_ FERRY_GUARDED_BY(lock_){settings().profileTrace};
+  OutputFile saved_ FERRY_GUARDED_BY(lock_){settings().profileJson};
+  bool isFinished_ FERRY_GUARDED_BY(lock_) = false;
+};
+
+constinit std::atomic<Profiler *> runningProfiler{nullptr};
+
+Site &Profiler::siteOf(const Construct &construct) {
+  if (inFlight.construct == &construct)
+    return *inFlight.site;
+  if (isIdleChild_.load(std::memory_order_relaxed) && isIdleChild_.exchange(false)) [[unlikely]]
+    catchSignals();
+  {
+    ProfileLocked locked(lock_);
+    if (Site *site = sites_.find(construct)) [[likely]]
+      return *site;
+  }
+  Place place = Sites::placeOf(construct);
+  ProfileLocked locked(lock_);
+  return sites_.add(construct, std::move(place));
+}
+
+void Profiler::storageAcquired(const Construct &construct, const StorageEvent &event) {
+  using Use = StorageEvent::Use;
+  if (event.use == Use::Association || event.use == Use::Global || event.device == kHostDevice)
+    return;
+  bool isRepeat = findsWaste_ && waste_.repeatsFreed(event);
+  Tally cost{1, event.storage.size(), event.nanoseconds};
+  Site &site = siteOf(construct);
+  ProfileLocked locked(lock_);
+  site.costs.allocations += cost;
+  Variable &variable = sites_.variable(site, event.name, cost.bytes);
+  ++variable.allocations;
+  if (isRepeat)
+    variable[WasteKind::Churn].add(Verdict::Wasted, cost);
+}
+
+void Profiler::transferEnd(const Construct &construct, const TransferEvent &event) {
+  uint64_t ended = now();
+  InFlight &flight = inFlight;
+  Tally cost{1, event.size, ended - flight.transferBegan};
+  std::optional<WasteFinder::Outcome> outcome = waste_.afterCopy(event, flight.check);
+  bool isUpload =
+      event.sourceDevice == kHostDevice && event.purpose != TransferEvent::Purpose::Fill;
+  bool isDownload = event.destinationDevice == kHostDevice;
+  Site &site = siteOf(construct);
+
+  ProfileLocked locked(lock_);
+  Costs &costs = site.costs;
+  (isUpload ? costs.toDevice : isDownload ? costs.fromDevice : costs.onDevice) += cost;
+  Variable &variable = sites_.variable(site, event.name, event.size);
+  if (event.purpose == TransferEvent::Purpose::Data) {
+    variable.uploads += isUpload;
+    variable.downloads += isDownload;
+  }
+  if (outcome)
+    variable[outcome->kind].add(outcome->verdict, cost);
+  if (isTracing_)
+    trace_.add({isUpload     ? "to device"
+                : isDownload ? "from device"
+                             : "on device",
+                site.quotedLabel, flight.transferBegan, ended,
+                isDownload ? event.sourceDevice : event.destinationDevice, "bytes", event.size,
+                variable.quotedName});
+}
+
+/// Null if the device has no events to spare; the host's clock then stands in.
+Stopwatch *Profiler::takeStopwatch(int32_t device) {
+  DeviceState &state = stateOf(device);
+  {
+    ProfileLocked locked(lock_);
+    if (!state.idleStopwatches.empty()) {
+      Stopwatch *stopwatch = state.idleStopwatches.back().release();
+      state.idleStopwatches.pop_back();
+      return stopwatch;
+    }
+  }
+  auto start = llvm::expectedToOptional(state.reader.device().createEvent(EventTiming::On));
+  auto stop = llvm::expectedToOptional(state.reader.device().createEvent(EventTiming::On));
+  return start && stop ? new Stopwatch{std::move(*start), std::move(*stop)} : nullptr;
+}
+
+void Profiler::launchBegin(const Construct &construct, const LaunchEvent &event) {
+  Site &site = siteOf(construct);
+  {
+    // Counted now, so that a kernel that crashes is in the table.
+    ProfileLocked locked(lock_);
+    ++site.costs.launches.count;
+    Sites::nameAfterKernel(site, event.kernel.name());
+  }
+  inFlight.stopwatch =
+      event.device.properties().isSynchronous ? nullptr : takeStopwatch(construct.device);
+  inFlight.launchBegan = now();
+  if (inFlight.stopwatch && llvm::errorToBool(event.queue.record(*inFlight.stopwatch->start)))
+    inFlight.stopwatch = nullptr;
+}
+
+void Profiler::launchEnd(const Construct &construct, const LaunchEvent &) {
+  uint64_t ended = now();
+  uint64_t kernelTime = ended - inFlight.launchBegan;
+  std::unique_ptr<Stopwatch> stopwatch(std::exchange(inFlight.stopwatch, nullptr));
+  if (stopwatch)
+    kernelTime = llvm::expectedToOptional(stopwatch->stop->nanosecondsSince(*stopwatch->start))
+                     .value_or(kernelTime);
+  Site &site = siteOf(construct);
+  ProfileLocked locked(lock_);
+  site.costs.launches.nanoseconds += kernelTime;
+  if (stopwatch)
+    stateOf(construct.device).idleStopwatches.push_back(std::move(stopwatch));
+  trace_.add({"kernel", site.quotedLabel, inFlight.launchBegan, ended, construct.device,
+              "device_ns", kernelTime});
+}
+
+Profile Profiler::snapshot(const char *ending) {
+  utsname machine{};
+  uname(&machine);
+  Profile profile{.run = validText(settings().profileRun),
+                  .program = validText(program_invocation_short_name),
+                  .host = validText(machine.nodename),
+                  .process = static_cast<uint64_t>(getpid()),
+                  .rank = jobPlace().rank,
+                  .rankCount = jobPlace().rankCount,
+                  .ending = ending,
+                  .nanoseconds = now(),
+                  .lines = sites_.lines()};
+  for (const std::atomic<DeviceState *> &slot : devices_)
+    if (DeviceState *state = slot.load(std::memory_order_acquire)) {
+      const DeviceProperties &device = state->reader.device().properties();
+      std::string label = format("{0} {1}", kindName(device.kind), device.index);
+      profile.devices.push_back(
+          device.isSynchronous ? label : validText(format("{0} ({1})", label, device.name)));
+    }
+  return profile;
+}
+
+void Profiler::finish(const char *ending) {
+  ProfileLocked locked(lock_);
+  if (isIdleChild_ || std::exchange(isFinished_, true))
+    return;
+  // The files come first: stderr may be a pipe whose reader has gone.
+  Profile profile = snapshot(ending);
+  if (saved_.isWanted())
+    saved_.append(saveProfile(profile));
+  trace_.close();
+  if (!settings().profile)
+    return;
+  std::string text = describeProfile(profile, Detail::Largest);
+  if (!findsWaste_)
+    text = text.substr(0, text.find("ferry: waste: ")) +
+           messageLine("waste", "not looked for while FERRY_CHECK is on");
+  printMessage(text);
+}
+
+void Profiler::restartInChild() {
+  began_ = Clock::now();
+  isIdleChild_ = true;
+  sites_.zeroTotals();
+  trace_.restartInChild();
+  saved_.takeOwnName();
+}
+
+void Profiler::catchSignals() {
+  catchFatalSignals([](const char *ending) { immortal<Profiler>().finish(ending); });
+}
+
+void Profiler::watchProcess() {
+  static constexpr auto kLock = []() FERRY_DYNAMIC_LOCKING {
+    immortal<Profiler>().lock_.lock();
+    immortal<Profiler>().waste_.lockForFork();
+  };
+  static constexpr auto kUnlock = []() FERRY_DYNAMIC_LOCKING {
+    immortal<Profiler>().waste_.unlockAfterFork();
+    immortal<Profiler>().lock_.unlock();
+  };
+  pthread_atfork(kLock, kUnlock, []() FERRY_DYNAMIC_LOCKING {
+    immortal<Profiler>().restartInChild();
+    kUnlock();
+  });
+  catchSignals();
+}
+
+/// Runs after the exit handlers and destructors of everything that links the runtime.
+[[gnu::destructor]] void finishProfileAtExit() {
+  if (Profiler *profiler = runningProfiler.load(std::memory_order_acquire))
+    profiler->finish("exit");
+}
+
+} // namespace
+
+void installProfiler() {
+  if (!settings().profile && settings().profileJson.empty() && settings().profileTrace.empty())
+    return;
+  auto &profiler = immortal<Profiler>();
+  runningProfiler.store(&profiler, std::memory_order_release);
+  profiler.watchProcess();
+  activity::subscribe(profiler);
+}
+
+} // namespace ferry::profile
