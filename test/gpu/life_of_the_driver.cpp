@@ -9,10 +9,10 @@
 // RUN: %run %t fork-first
 // RUN: %run %t fork-later 2>&1 | FileCheck %s --check-prefix=FORK
 // RUN: %run %t free-last
+// RUN: %run %t copy-last
 //
-// The HSA runtime stays up for as long as anyone has it open.
-// RUN: %if amdgpu %{ %run %t copy-last %}
-// RUN: %if cuda && fake-gpu %{ not --crash %run %t copy-last 2>&1 | FileCheck %s --check-prefix=LAST %}
+// A driver that was loaded before Ferry is also finalised before it. HSA stays up all the same.
+// RUN: %if cuda && fake-gpu && !sanitizer %{ not --crash %run LD_PRELOAD=libcuda.so.1 %t copy-last 2>&1 | FileCheck %s --check-prefix=LAST %}
 
 #include "check.h"
 
@@ -65,6 +65,7 @@ static struct Older {
 __attribute__((destructor)) static void afterTheDriver() {
   if (copiesLast) {
 #pragma omp target exit data map(from : values)
+    CHECK_EQ(values[0], 10);
   } else if (freesLast) {
 #pragma omp target exit data map(delete : values)
   }

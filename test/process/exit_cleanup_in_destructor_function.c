@@ -1,9 +1,6 @@
 // A destructor function, which runs after the atexit handlers, can still copy
 // back, unmap and free the device memory that the program owns.
 //
-// UNSUPPORTED: cuda
-// REASON: The CUDA driver has shut down by then; cuda/life_of_the_driver.cpp covers what is left.
-//
 // RUN: %compile
 // RUN: %run %t | grep -x PASS
 

@@ -6,8 +6,9 @@
 // construct, and their copies back would be lost.
 //
 // So the driver's handlers are collected, by pointing its import of __cxa_atexit at a function of
-// ours, and run from a place in the list that is reserved when the driver is loaded. The order is
-// the one that initialising the driver at that moment would have given.
+// ours, and run from a place in the list that is reserved when the driver is loaded. If the
+// loader is going to finalise Ferry before the driver, they wait until then, which serves the
+// program's destructor functions too.
 #pragma once
 
 #include "plugins/common/image_target.h"

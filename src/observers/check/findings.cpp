@@ -2,22 +2,15 @@
 
 #include "support/address.h"
 #include "support/message.h"
+#include "support/module_imports.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace ferry::check {
 namespace {
-
-/// Unlike dladdr, this takes no lock that a thread inside dlopen could hold.
-const link_map *linkMapOf(const void *address) {
-  dl_find_object found{};
-  return _dl_find_object(const_cast<void *>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
-}
 
 /// The first line that the program prints; empty if it cannot be run.
 std::string firstLineOf(std::vector<std::string> command) {

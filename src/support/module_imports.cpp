@@ -1,0 +1,93 @@
+#include "support/module_imports.h"
+
+#include "support/address.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <atomic>
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+namespace ferry {
+namespace {
+
+uintptr_t dynamicValue(const link_map &module, int tag) {
+  for (const Elf64_Dyn *entry = module.l_ld; entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == tag)
+      return entry->d_un.d_val;
+  return 0;
+}
+
+/// The loader relocates these addresses only if the dynamic section is writable.
+template <typename T> const T *dynamicTable(const link_map &module, int tag) {
+  uintptr_t address = dynamicValue(module, tag);
+  return HostAddress(address < module.l_addr ? address + module.l_addr : address)
+      .pointer<const T>();
+}
+
+HostAddress pageOf(uintptr_t address) { return HostAddress(llvm::alignDown(address, kPageSize)); }
+
+/// The pages that the loader protected after relocating them.
+HostRange readOnlyPagesOf(const link_map &module) {
+  std::pair<uintptr_t, HostRange> search{module.l_addr, {}};
+  auto visit = [](dl_phdr_info *info, size_t, void *data) {
+    auto &[base, pages] = *static_cast<decltype(search) *>(data);
+    if (info->dlpi_addr != base)
+      return 0;
+    for (const Elf64_Phdr &segment : llvm::ArrayRef(info->dlpi_phdr, info->dlpi_phnum))
+      if (segment.p_type == PT_GNU_RELRO)
+        pages = {pageOf(base + segment.p_vaddr), pageOf(base + segment.p_vaddr + segment.p_memsz)};
+    return 1;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.second;
+}
+
+void storeImport(HostAddress slot, void *function, HostRange readOnly) {
+  std::atomic_ref import(*slot.pointer<void *>());
+  void *page = pageOf(slot.value()).pointer();
+  bool isReadOnly = readOnly.contains(slot);
+  if (import.load() == function || (isReadOnly && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0))
+    return;
+  import.store(function);
+  if (isReadOnly)
+    mprotect(page, 1, PROT_READ);
+}
+
+} // namespace
+
+void redirectImports(const link_map &module,
+                     llvm::function_ref<void *(llvm::StringRef)> replacement) {
+  HostRange readOnly = readOnlyPagesOf(module);
+  const auto *symbols = dynamicTable<Elf64_Sym>(module, DT_SYMTAB);
+  const auto *names = dynamicTable<char>(module, DT_STRTAB);
+  for (auto [tag, sizeTag] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)})
+    for (const Elf64_Rela &relocation :
+         llvm::ArrayRef(dynamicTable<Elf64_Rela>(module, tag),
+                        dynamicValue(module, sizeTag) / sizeof(Elf64_Rela))) {
+      auto type = ELF64_R_TYPE(relocation.r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+        continue;
+      // A symbol with a value is the module's own, or the stub that stands for the function in the
+      // whole process, which a replacement would call too.
+      const Elf64_Sym &symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+      if (void *function = symbol.st_value == 0 ? replacement(names + symbol.st_name) : nullptr)
+        storeImport(HostAddress(module.l_addr + relocation.r_offset), function, readOnly);
+    }
+}
+
+bool needsLibrary(const link_map &module, llvm::StringRef prefix) {
+  const auto *names = dynamicTable<char>(module, DT_STRTAB);
+  for (const Elf64_Dyn *entry = module.l_ld; entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_NEEDED && llvm::StringRef(names + entry->d_un.d_val).starts_with(prefix))
+      return true;
+  return false;
+}
+
+const link_map *linkMapOf(const void *address) {
+  dl_find_object found{};
+  return _dl_find_object(const_cast<void *>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
+} // namespace ferry
