@@ -39,14 +39,42 @@ size_t countStrideRecords(const StrideRecord *records, uint64_t size) {
   return 0;
 }
 
+/// Takes the last `[first:length:step]` off a section's text, and returns the step if it is a
+/// number, or else 1.
+uint64_t takeLastStep(llvm::StringRef &text) {
+  size_t open = text.size();
+  for (int depth = 0; text.ends_with("]") && open-- != 0;)
+    if ((depth += text[open] == ']' ? 1 : text[open] == '[' ? -1 : 0) == 0)
+      break;
+  llvm::StringRef section = text.substr(open).drop_back(open < text.size() ? 1 : 0);
+  text = text.take_front(open < text.size() ? open : 0);
+  uint64_t step = 0;
+  bool hasStep = section.count(':') == 2 + section.count('?');
+  return hasStep && !section.rsplit(':').second.trim().rtrim("UL").getAsInteger(10, step) &&
+                 step != 0
+             ? step
+             : 1;
+}
+
 /// Up to clang 22, offsets count elements of their dimension, and a step is folded into the stride.
-uint64_t firstOffset(llvm::ArrayRef<StrideRecord> dimensions, uint64_t elementSize,
-                     bool isInBytes) {
+/// For an outer dimension only the section's own text, from debug information, can tell them apart.
+uint64_t offsetFromIndices(llvm::ArrayRef<StrideRecord> dimensions, uint64_t elementSize,
+                           const char *name) {
+  uint64_t offset = dimensions.back().offset * elementSize;
+  if (llvm::all_of(dimensions.drop_back(),
+                   [](const StrideRecord &each) { return each.offset == 0; }))
+    return offset;
+  llvm::StringRef text = SourceLocation::ofVariable(name).name;
+  takeLastStep(text);
+  for (const StrideRecord &dimension : llvm::reverse(dimensions.drop_back()))
+    offset += dimension.offset * (dimension.stride / takeLastStep(text));
+  return offset;
+}
+
+uint64_t offsetFromBytes(llvm::ArrayRef<StrideRecord> dimensions) {
   uint64_t offset = 0;
-  for (const StrideRecord &dimension : dimensions) {
-    uint64_t unit = &dimension == &dimensions.back() ? elementSize : dimension.stride;
-    offset += dimension.offset * (isInBytes ? 1 : unit);
-  }
+  for (const StrideRecord &dimension : dimensions)
+    offset += dimension.offset;
   return offset;
 }
 
@@ -89,7 +117,9 @@ Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t inde
   const StrideRecord &element = records[count - 1];
   uint64_t elementSize = element.count * element.stride;
   bool isInBytes = element.count != 1;
-  if (elementSize == 1 && firstOffset(dimensions, 1, true) != firstOffset(dimensions, 1, false))
+  uint64_t fromBytes = offsetFromBytes(dimensions);
+  uint64_t fromIndices = offsetFromIndices(dimensions, elementSize, name);
+  if (elementSize == 1 && fromBytes != fromIndices)
     isInBytes = isFromClang23(construct.location ? construct.location : construct.returnAddress);
 
   StridedSection section{{}, Grid(elementSize)};
@@ -99,7 +129,7 @@ Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t inde
   HostAddress base(arguments.bases[index]);
   if (MapType::fromCompiler(arguments.types[index]).any(MapType::PointerAndObject) && base)
     base = HostAddress(*base.pointer<void *>());
-  HostAddress first = base + firstOffset(dimensions, elementSize, isInBytes);
+  HostAddress first = base + (isInBytes ? fromBytes : fromIndices);
   if (!isInBytes && base == HostAddress(arguments.bases[index])) {
     FERRY_TRY_ASSIGN(std::optional<HostAddress> member, startOfMember(arguments, index));
     first = member.value_or(first);
