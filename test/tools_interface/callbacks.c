@@ -1,7 +1,7 @@
 // A tool sees the same device events on Ferry as on LLVM 22, in the plain and in the EMI form. The
 // tool prints what both must agree on, and checks the rest: the differences that
 // docs/tools-interface.md lists, and that ids and data pair up.
-// RUN: %compile -D_GNU_SOURCE
+// RUN: %compile
 // RUN: %run %t | tee %t.plain | FileCheck %s
 // RUN: env EMI=1 %run %t | tee %t.emi | FileCheck %s
 // RUN: %if host && clang-22 && ferry %{ %run-on-llvm %t | diff - %t.plain %}
@@ -43,9 +43,9 @@ static const char *endpointName(ompt_scope_endpoint_t endpoint) {
 }
 
 static void checkCaller(const void *returnAddress) {
-  Dl_info caller, self;
-  CHECK_TRUE(dladdr(array, &self) && dladdr(returnAddress, &caller));
-  CHECK(caller.dli_fbase == self.dli_fbase, "the return address is in %s", caller.dli_fname);
+  extern const char __executable_start[], etext[];
+  CHECK(returnAddress > (void *)__executable_start && returnAddress < (void *)etext,
+        "the return address, %p, is not in the program", returnAddress);
 }
 
 static void printPlace(const void *address, int device) {
@@ -151,7 +151,7 @@ static void submitEmi(ompt_scope_endpoint_t endpoint, ompt_data_t *data, ompt_id
 }
 
 static void registerCallbacks(void) {
-  isFerry = dlsym(RTLD_DEFAULT, "ferry_version") != NULL;
+  isFerry = dlsym(dlopen(NULL, RTLD_LAZY), "ferry_version") != NULL;
   SET_CALLBACK(device_initialize, initialized);
   SET_CALLBACK(device_finalize, finalized);
   SET_CALLBACK(device_load, loaded);
