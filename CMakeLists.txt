@@ -31,11 +31,8 @@ ferry_add_layer(observers src/observers)
 target_compile_options(ferry_observers PRIVATE -idirafter${FERRY_OMPT_INCLUDE_DIR})
 add_subdirectory(src/api)
 
-foreach(folder tools/ferry)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(tools/ferry)
+include(cmake/Install.cmake)
 
 if(FERRY_BUILD_TESTS)
   enable_testing()

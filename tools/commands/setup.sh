@@ -10,7 +10,7 @@ build_packages=(
 test_packages=(
   clang-19 clang-tools-19 flang-22 libomp5-19 lld-19 llvm-19 rocm-device-libs
   libclang-rt-22-dev libopenmpi-dev llvm-22-tools openmpi-bin python3-psutil xz-utils
-  black clang-format-22 clang-tidy-22 flake8 git mypy shellcheck shfmt
+  black clang-format-22 clang-tidy-22 flake8 git mypy pkgconf shellcheck shfmt
 )
 
 # tools/toolchain.py looks in the same two places.
