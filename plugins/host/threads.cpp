@@ -73,9 +73,9 @@ int32_t freeThreads() {
   return std::max(1, deviceThreads() - busyThreads().load(std::memory_order_relaxed));
 }
 
-BusyThreads::BusyThreads(int32_t count)
-    : count_(count),
-      fit_(busyThreads().fetch_add(count, std::memory_order_relaxed) + count <= deviceThreads()) {}
+BusyThreads::BusyThreads(int32_t count) : count_(count) {
+  busyThreads().fetch_add(count_, std::memory_order_relaxed);
+}
 
 BusyThreads::~BusyThreads() { busyThreads().fetch_sub(count_, std::memory_order_relaxed); }
 
@@ -110,18 +110,18 @@ Duration runOnFreeCores(int64_t count, int32_t partsPerCore,
   if (threads == 1)
     return timeOf([&] { job(0, count); });
 
-  // Other launches may have taken the cores by the time that a thread arrives, and libomp may give
-  // fewer threads than asked. So each thread goes on to the parts that nobody has claimed.
+  // Threads give way to launches that begin later, and libomp may give fewer than asked. So each
+  // thread goes on to the parts that nobody has claimed.
   const int64_t parts = std::min(count, int64_t{threads} * partsPerCore);
   llvm::SmallVector<uint8_t, 512> claimed(parts);
   std::atomic<int64_t> total{0};
   Seats seats;
   auto work = [&](int32_t, int32_t thread) {
     BusyThreads self(thread == 0 ? 0 : 1);
-    if (thread != 0 && !self.fit())
-      return;
-    seats.takeOne();
-    for (int64_t step = 0; step < parts; ++step) {
+    auto givesWay = [=] { return thread != 0 && busyThreads() > deviceThreads(); };
+    if (!givesWay())
+      seats.takeOne();
+    for (int64_t step = 0; step < parts && !givesWay(); ++step) {
       int64_t part = (parts * thread / threads + step) % parts;
       std::atomic_ref flag(claimed[part]);
       if (flag.load(std::memory_order_relaxed) != 0 || flag.exchange(1) != 0)

@@ -32,12 +32,8 @@ public:
   BusyThreads(const BusyThreads &) = delete;
   BusyThreads &operator=(const BusyThreads &) = delete;
 
-  /// Whether there was room for them.
-  bool fit() const { return fit_; }
-
 private:
   const int32_t count_;
-  bool fit_;
 };
 
 /// Runs a parallel region of at most `size` threads under this one. `binding` is a `proc_bind`
