@@ -1,5 +1,6 @@
 #include "unittests/model/subject.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -52,9 +53,11 @@ public:
     call.names.reserve(most);
     if (isRegion)
       add(&plan, &plan, kWord, kParameter | kLiteral);
+    // A kernel that touches nothing gets no addresses, as they may be deleted under it.
+    size_t passed = step.accesses.empty() ? 0 : std::min<size_t>(step.items.size(), kParameters);
     for (size_t number = 0; number < step.items.size(); ++number)
-      addItem(step.items[number], isRegion && number < kParameters ? kParameter : 0);
-    for (size_t number = step.items.size(); isRegion && number < kParameters; ++number)
+      addItem(step.items[number], number < passed ? kParameter : 0);
+    for (size_t number = passed; isRegion && number < kParameters; ++number)
       add(nullptr, nullptr, kWord, kParameter | kLiteral);
   }
 

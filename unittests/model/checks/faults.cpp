@@ -48,7 +48,7 @@ public:
       kinds.push_back({"kernel"});
     if (target_.name == "amdgpu")
       kinds.push_back({"copy"});
-    Trial unharmed = attempt(kinds.front(), UINT32_MAX);
+    Trial unharmed = attempt({"any"}, UINT32_MAX);
     for (const FaultKind &kind : kinds)
       for (uint64_t ordinal = 1;; ++ordinal) {
         Trial trial = attempt(kind, ordinal);
