@@ -94,12 +94,12 @@ void catchFatalSignals(void (*write)(const char *ending)) {
   }
 }
 
-SignalsPutOff::SignalsPutOff() {
+void putSignalsOff() {
   putsSignalsOff.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-SignalsPutOff::~SignalsPutOff() {
+void takeSignalsAgain() {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   putsSignalsOff.store(false, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);

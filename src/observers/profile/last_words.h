@@ -10,14 +10,9 @@ namespace ferry::profile {
 /// `write` gets the signal's name. Call it once in each process, a forked child included.
 void catchFatalSignals(void (*write)(const char *ending));
 
-/// Marks a scope that holds a lock which `write` needs. A signal that interrupts it is put off
-/// until its end.
-class SignalsPutOff {
-public:
-  SignalsPutOff();
-  ~SignalsPutOff();
-  SignalsPutOff(const SignalsPutOff &) = delete;
-  SignalsPutOff &operator=(const SignalsPutOff &) = delete;
-};
+/// These go around each hold of a lock that `write` needs. A request to end that interrupts the
+/// thread in between is put off until the second call.
+void putSignalsOff();
+void takeSignalsAgain();
 
 } // namespace ferry::profile

@@ -42,14 +42,19 @@ struct InFlight {
 };
 constinit thread_local InFlight inFlight;
 
-class FERRY_ANNOTATE(scoped_lockable) ProfileLocked {
+class FERRY_ANNOTATE(capability("mutex")) ProfileLock {
 public:
-  explicit ProfileLocked(SpinLock &lock) FERRY_ACQUIRE(lock) : lock_(lock) { lock_.lock(); }
-  ~ProfileLocked() FERRY_RELEASE() { lock_.unlock(); }
+  void lock() FERRY_ACQUIRE() FERRY_DYNAMIC_LOCKING {
+    putSignalsOff();
+    lock_.lock();
+  }
+  void unlock() FERRY_RELEASE() FERRY_DYNAMIC_LOCKING {
+    lock_.unlock();
+    takeSignalsAgain();
+  }
 
 private:
-  SignalsPutOff putOff_;
-  SpinLock &lock_;
+  SpinLock lock_;
 };
 
 class Profiler final : public Listener {
@@ -61,7 +66,7 @@ public:
   }
 
   void libraryUnloading(HostRange) override {
-    ProfileLocked locked(lock_);
+    Locked locked(lock_);
     sites_.forgetAddresses();
   }
 
@@ -76,7 +81,7 @@ public:
     if (std::exchange(inFlight.construct, nullptr) != &construct || !isTracing_)
       return;
     const Site &site = *inFlight.site;
-    ProfileLocked locked(lock_);
+    Locked locked(lock_);
     trace_.add({site.place->construct.c_str(), site.quotedLabel, inFlight.constructBegan, now(),
                 construct.device});
   }
@@ -130,7 +135,7 @@ private:
   /// A child that only runs another program gets no report, and no thread.
   std::atomic<bool> isIdleChild_{false};
 
-  SpinLock lock_;
+  ProfileLock lock_;
   Sites sites_ FERRY_GUARDED_BY(lock_);
   Trace trace_ FERRY_GUARDED_BY(lock_){settings().profileTrace};
   OutputFile saved_ FERRY_GUARDED_BY(lock_){settings().profileJson};
@@ -145,12 +150,12 @@ Site &Profiler::siteOf(const Construct &construct) {
   if (isIdleChild_.load(std::memory_order_relaxed) && isIdleChild_.exchange(false)) [[unlikely]]
     catchSignals();
   {
-    ProfileLocked locked(lock_);
+    Locked locked(lock_);
     if (Site *site = sites_.find(construct)) [[likely]]
       return *site;
   }
   Place place = Sites::placeOf(construct);
-  ProfileLocked locked(lock_);
+  Locked locked(lock_);
   return sites_.add(construct, std::move(place));
 }
 
@@ -161,7 +166,7 @@ void Profiler::storageAcquired(const Construct &construct, const StorageEvent &e
   bool isRepeat = findsWaste_ && waste_.repeatsFreed(event);
   Tally cost{1, event.storage.size(), event.nanoseconds};
   Site &site = siteOf(construct);
-  ProfileLocked locked(lock_);
+  Locked locked(lock_);
   site.costs.allocations += cost;
   Variable &variable = sites_.variable(site, event.name, cost.bytes);
   ++variable.allocations;
@@ -179,7 +184,7 @@ void Profiler::transferEnd(const Construct &construct, const TransferEvent &even
   bool isDownload = event.destinationDevice == kHostDevice;
   Site &site = siteOf(construct);
 
-  ProfileLocked locked(lock_);
+  Locked locked(lock_);
   Costs &costs = site.costs;
   (isUpload ? costs.toDevice : isDownload ? costs.fromDevice : costs.onDevice) += cost;
   Variable &variable = sites_.variable(site, event.name, event.size);
@@ -202,7 +207,7 @@ void Profiler::transferEnd(const Construct &construct, const TransferEvent &even
 Stopwatch *Profiler::takeStopwatch(int32_t device) {
   DeviceState &state = stateOf(device);
   {
-    ProfileLocked locked(lock_);
+    Locked locked(lock_);
     if (!state.idleStopwatches.empty()) {
       Stopwatch *stopwatch = state.idleStopwatches.back().release();
       state.idleStopwatches.pop_back();
@@ -218,7 +223,7 @@ void Profiler::launchBegin(const Construct &construct, const LaunchEvent &event)
   Site &site = siteOf(construct);
   {
     // Counted now, so that a kernel that crashes is in the table.
-    ProfileLocked locked(lock_);
+    Locked locked(lock_);
     ++site.costs.launches.count;
     Sites::nameAfterKernel(site, event.kernel.name());
   }
@@ -237,7 +242,7 @@ void Profiler::launchEnd(const Construct &construct, const LaunchEvent &) {
     kernelTime = llvm::expectedToOptional(stopwatch->stop->nanosecondsSince(*stopwatch->start))
                      .value_or(kernelTime);
   Site &site = siteOf(construct);
-  ProfileLocked locked(lock_);
+  Locked locked(lock_);
   site.costs.launches.nanoseconds += kernelTime;
   if (stopwatch)
     stateOf(construct.device).idleStopwatches.push_back(std::move(stopwatch));
@@ -268,7 +273,7 @@ Profile Profiler::snapshot(const char *ending) {
 }
 
 void Profiler::finish(const char *ending) {
-  ProfileLocked locked(lock_);
+  Locked locked(lock_);
   if (isIdleChild_ || std::exchange(isFinished_, true))
     return;
   // The files come first: stderr may be a pipe whose reader has gone.

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Installs Ferry as a user would, outside the checkout, and runs an example on it.
+# usage: install.sh from_prefix|from_deb|from_git SOURCE_FOLDER BUILD_FOLDER
+set -euo pipefail
+source_folder=$2 build_folder=$3
+scratch=$(realpath "$(mktemp -d)")
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+mkdir consumer
+cp "$source_folder"/test/install/Inputs/consumer/* "$source_folder/examples/heat.c" consumer
+
+# The example names the runtime that ran it.
+run_example() { echo "$1: $("${@:2}" | tail -n 1 | sed "s|$scratch|SCRATCH|")"; }
+
+build_consumer() {
+  cmake -S consumer -B built -G Ninja -DCMAKE_C_COMPILER=clang-22 "$@" >&2
+  cmake --build built --target heat >&2
+  run_example cmake built/heat
+}
+
+from_prefix() {
+  cmake --install "$build_folder" --prefix first >&2
+  mv first "moved here"
+  (cd "moved here" && find . ! -type d ! -path './share/doc/*' | LC_ALL=C sort)
+  echo "mentions of the build: $(grep -rlF -e "$build_folder" -e "$source_folder/" -e "$scratch" \
+    "moved here/lib/cmake" "moved here/lib/pkgconfig" | wc -l)"
+  build_consumer "-DCMAKE_PREFIX_PATH=$scratch/moved here"
+  mv "moved here" again
+  run_example run again/bin/ferry run -- built/heat
+}
+
+from_deb() {
+  cpack --config "$build_folder/CPackConfig.cmake" -B . >&2
+  dpkg-deb --field ferry_*.deb Package Depends
+  dpkg-deb --extract ferry_*.deb root
+  (cd root && find . ! -type d ! -path './usr/lib/ferry/*' | LC_ALL=C sort)
+  build_consumer "-DCMAKE_PREFIX_PATH=$scratch/root/usr"
+  local flags
+  read -ra flags < <(PKG_CONFIG_PATH=$scratch/root/usr/lib/pkgconfig pkg-config --cflags --libs ferry)
+  clang-22 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu consumer/heat.c -o heat "${flags[@]}"
+  run_example pkg-config ./heat
+  run_example run root/usr/bin/ferry run -- ./heat
+}
+
+# The working tree is committed anew, so that what is tested is what has been edited.
+from_git() {
+  git init -q -b main origin
+  cp -r "$source_folder"/{CMakeLists.txt,LICENSE,cmake,docs,include,plugins,src,tools} origin
+  git -C origin add .
+  git -C origin -c user.name=Test -c user.email=test@example.org commit -qm Ferry
+  build_consumer "-DFERRY_URL=file://$scratch/origin" -DCMAKE_CXX_COMPILER=clang++-22
+}
+
+"$1"
