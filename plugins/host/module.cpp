@@ -3,7 +3,8 @@
 #include "plugins/host/context.h"
 #include "plugins/host/imports.h"
 
-#include "llvm/Object/ELF.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -73,23 +74,8 @@ Module::~Module() {
 }
 
 Error Module::parse() {
-  using namespace llvm::ELF;
   FERRY_TRY_ASSIGN(elf_, ElfFile::parse(bytes_));
-  FERRY_TRY_ASSIGN(auto file, llvm::object::ELF64LEFile::create(bytes_));
-  FERRY_TRY_ASSIGN(auto segments, file.program_headers());
-  for (const auto &segment : segments) {
-    // The loader would map a truncated file, and die when it touched the missing part.
-    FERRY_TRY(file.getSegmentContents(segment).takeError());
-    if (segment.p_type == PT_GNU_RELRO || (segment.p_type == PT_LOAD && segment.p_flags == PF_R))
-      constants_.push_back(DeviceRange::ofSize(DeviceAddress(segment.p_vaddr), segment.p_memsz));
-  }
-  FERRY_TRY_ASSIGN(auto sections, file.sections());
-  auto table = llvm::find_if(sections, [](const auto &each) { return each.sh_type == SHT_DYNSYM; });
-  if (file.getHeader().e_type != ET_DYN || table == sections.end())
-    return makeError(ErrorCode::InvalidImage, "it is not a shared object; link it with -shared");
-  FERRY_TRY_ASSIGN(auto symbols, file.symbols(table));
-  dynamicSymbols_ = {reinterpret_cast<const char *>(symbols.data()), table->sh_size};
-  FERRY_TRY_ASSIGN(dynamicNames_, file.getStringTableForSymtab(*table, sections));
+  FERRY_TRY_ASSIGN(object_, SharedObject::parse(bytes_));
   return Error::success();
 }
 
@@ -127,7 +113,9 @@ Expected<std::shared_ptr<Module::File>> Module::sharedFile() {
   if (base_ != 0)
     return nullptr;
   Modules providers;
-  FERRY_TRY_ASSIGN(std::string symbols, bindSymbols(providers));
+  const Modules earlier = list_.openedBefore(*this);
+  auto resolve = [&](llvm::StringRef name) { return resolveImport(name, earlier, providers); };
+  FERRY_TRY_ASSIGN(std::string symbols, object_.bindSymbols(resolve));
   Locked locked(mutex_);
   std::shared_ptr<File> file = file_.lock();
   if (handle_)
@@ -136,35 +124,10 @@ Expected<std::shared_ptr<Module::File>> Module::sharedFile() {
     return file;
   file = std::make_shared<File>();
   FERRY_TRY(file->write(bytes_, 0));
-  FERRY_TRY(file->write(symbols, dynamicSymbols_.data() - bytes_.data()));
+  FERRY_TRY(file->write(symbols, object_.symbolTable().data() - bytes_.data()));
   file_ = file;
   providers_.swap(providers);
   return file;
-}
-
-/// Returns the edited dynamic symbol table. The loader does not search for a hidden symbol, and
-/// takes the value of an absolute one as it is.
-Expected<std::string> Module::bindSymbols(Modules &providers) const {
-  using namespace llvm::ELF;
-  const Modules earlier = list_.openedBefore(*this);
-  std::string table = dynamicSymbols_.str();
-  for (size_t offset = sizeof(Elf64_Sym); offset < table.size(); offset += sizeof(Elf64_Sym)) {
-    Elf64_Sym symbol;
-    std::memcpy(&symbol, &table[offset], sizeof symbol);
-    if (symbol.st_shndx == SHN_UNDEF) {
-      if (symbol.getType() == STT_TLS)
-        continue;
-      llvm::StringRef name = dynamicNames_.substr(symbol.st_name).split('\0').first;
-      FERRY_TRY_ASSIGN(DeviceAddress address, resolveImport(name, earlier, providers));
-      if (!address)
-        continue;
-      symbol.st_shndx = SHN_ABS;
-      symbol.st_value = address.value();
-    }
-    symbol.st_other = STV_HIDDEN;
-    std::memcpy(&table[offset], &symbol, sizeof symbol);
-  }
-  return table;
 }
 
 /// Null leaves the symbol to the loader.
@@ -206,8 +169,7 @@ Expected<DeviceAddress> Module::addressOf(const ElfSymbol &symbol) const {
 }
 
 Error Module::makeWritable(const ElfSymbol &symbol) const {
-  auto isAround = [&](DeviceRange range) { return range.contains(DeviceAddress(symbol.value)); };
-  if (llvm::none_of(constants_, isAround))
+  if (!object_.isConstant(symbol.value))
     return Error::success();
   uintptr_t begin = base_ + symbol.value;
   uintptr_t page = llvm::alignDown(begin, getpagesize());

@@ -8,6 +8,7 @@
 
 #include "plugins/common/elf_file.h"
 #include "plugins/common/image.h"
+#include "plugins/host/shared_object.h"
 #include "support/lock.h"
 
 #include <memory>
@@ -36,7 +37,6 @@ private:
   using Modules = std::vector<std::shared_ptr<Module>>;
 
   Expected<std::shared_ptr<File>> sharedFile();
-  Expected<std::string> bindSymbols(Modules &providers) const;
   Expected<DeviceAddress> resolveImport(llvm::StringRef name, const Modules &earlier,
                                         Modules &providers) const;
   bool provides(llvm::StringRef name) const;
@@ -47,10 +47,7 @@ private:
   const void *const origin_;
   const ImageOptions options_;
   ElfFile elf_;
-  llvm::StringRef dynamicSymbols_;
-  llvm::StringRef dynamicNames_;
-  /// Data that the loader protects, relative to the base.
-  std::vector<DeviceRange> constants_;
+  SharedObject object_;
 
   std::atomic<uintptr_t> base_{0};
   Mutex mutex_;
