@@ -12,7 +12,7 @@ Error partlyPinned(HostRange wanted, HostRange pinned) {
 } // namespace
 
 Expected<DeviceAddress> PinnedMap::addUser(HostRange range, Pages pages) {
-  if (!range.begin || range.empty() || range.wraps())
+  if (!range.begin || range.empty() || range.isImpossible())
     return makeError(ErrorCode::InvalidArgument, "{0} ({1} bytes) is not a range of host memory",
                      hex(range.begin), range.size());
   Locked locked(mutex_);

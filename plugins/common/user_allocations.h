@@ -36,6 +36,15 @@ public:
     return allocation;
   }
 
+  /// The size of the allocation that starts at `address`, or 0.
+  size_t sizeAt(DeviceAddress address) {
+    if (address.value() % Allocator::kMinAlignment != 0)
+      return 0;
+    Stripe &stripe = stripeOf(address);
+    Locked locked(stripe.lock);
+    return stripe.byAddress.lookup(address.value()).range.size();
+  }
+
   /// All of them, in no order. For messages.
   std::vector<UserAllocation> list() const;
 

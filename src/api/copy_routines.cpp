@@ -4,6 +4,7 @@
 #include "api/report.h"
 #include "runtime/libomp.h"
 #include "runtime/user_copies.h"
+#include "runtime/user_memory.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -41,12 +42,8 @@ Error invalidCopy(const char *why) { return makeError(ErrorCode::InvalidArgument
 Error aim(Endpoint &end, const void *pointer, size_t offset, size_t extent) {
   if (extent == 0)
     return Error::success();
-  if (!pointer)
-    return invalidCopy("a pointer is null");
-  end.address = llvm::SaturatingAdd<uintptr_t>(HostAddress(pointer).value(), offset);
-  if (extent > PTRDIFF_MAX || HostRange::ofSize(HostAddress(end.address), extent).wraps())
-    return invalidCopy("the offset and length reach past the end of memory");
-  return Error::success();
+  end.address = HostAddress(pointer).value() + offset;
+  return checkUserRange(end.device, pointer, offset, extent);
 }
 
 CopyRequest requestBetween(const char *routine, Construct call, int toDevice, int fromDevice) {

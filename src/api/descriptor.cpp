@@ -101,7 +101,8 @@ Error decodeEntries(llvm::ArrayRef<std::byte> table, Library &library) {
 
 Expected<Library> decodeLibrary(const LibraryDescriptor &descriptor) {
   if (descriptor.imageCount < 0 || (descriptor.imageCount > 0 && !descriptor.images) ||
-      descriptor.entriesEnd < descriptor.entriesBegin)
+      descriptor.entriesEnd < descriptor.entriesBegin ||
+      (descriptor.entriesEnd && !descriptor.entriesBegin))
     return makeError(ErrorCode::InvalidImage, "the library's offload descriptor is damaged");
   Library library{.key = &descriptor};
   FERRY_TRY(decodeEntries({descriptor.entriesBegin, descriptor.entriesEnd}, library));

@@ -67,10 +67,24 @@ private:
   std::map<int32_t, llvm::SmallVector<InteropObject *>> byThread_ FERRY_GUARDED_BY(mutex_);
 };
 
+[[noreturn]] void refuseInterop(const Ident *ident, const char *why) {
+  fail(makeError(ErrorCode::InvalidArgument, "{0}", why), {.location = locationOf(ident)});
+}
+
+InteropObject *&interopVariable(const Ident *ident, InteropObject **address) {
+  if (!address)
+    refuseInterop(ident, "the interop variable has a null address");
+  return *address;
+}
+
 void awaitDependences(const Ident *ident, const InteropDependences *dependences) {
-  if (dependences && (dependences->count > 0 || dependences->noAliasCount > 0))
-    __kmpc_omp_wait_deps(ident, __kmpc_global_thread_num(ident), dependences->count,
-                         dependences->list, dependences->noAliasCount, dependences->noAliasList);
+  if (!dependences || (dependences->count <= 0 && dependences->noAliasCount <= 0))
+    return;
+  if ((dependences->count > 0 && !dependences->list) ||
+      (dependences->noAliasCount > 0 && !dependences->noAliasList))
+    refuseInterop(ident, "the list of dependences is null");
+  __kmpc_omp_wait_deps(ident, __kmpc_global_thread_num(ident), dependences->count,
+                       dependences->list, dependences->noAliasCount, dependences->noAliasList);
 }
 
 /// A preference that the device cannot meet is passed over, as the specification allows.
@@ -100,8 +114,12 @@ InteropObject *makeInterop(const Ident *ident, int64_t number, bool mayHaveQueue
 
 void useInterop(const Ident *ident, InteropObject *object, const InteropDependences *dependences) {
   awaitDependences(ident, dependences);
-  if (object)
-    failIf(object->synchronize(), {.device = object->device.number, .location = locationOf(ident)});
+  if (!object)
+    return;
+  if (!InteropObject::isLive(object))
+    refuseInterop(ident, "this is not an interop object: it was never initialised, or it has been "
+                         "destroyed through a copy");
+  failIf(object->synchronize(), {.device = object->device.number, .location = locationOf(ident)});
 }
 
 void destroyInterop(const Ident *ident, InteropObject *object,
@@ -123,21 +141,21 @@ FERRY_EXPORT void __tgt_interop_init(const Ident *ident, int32_t /*thread*/, Int
                                      Dependence *list, int32_t /*nowait*/) {
   InteropDependences dependences{.count = count, .list = list};
   awaitDependences(ident, &dependences);
-  *object = makeInterop(ident, device, /*mayHaveQueue=*/true);
+  interopVariable(ident, object) = makeInterop(ident, device, /*mayHaveQueue=*/true);
 }
 
 FERRY_EXPORT void __tgt_interop_use(const Ident *ident, int32_t /*thread*/, InteropObject **object,
                                     int32_t /*device*/, int32_t count, Dependence *list,
                                     int32_t /*nowait*/) {
   InteropDependences dependences{.count = count, .list = list};
-  useInterop(ident, *object, &dependences);
+  useInterop(ident, interopVariable(ident, object), &dependences);
 }
 
 FERRY_EXPORT void __tgt_interop_destroy(const Ident *ident, int32_t /*thread*/,
                                         InteropObject **object, int32_t /*device*/, int32_t count,
                                         Dependence *list, int32_t /*nowait*/) {
   InteropDependences dependences{.count = count, .list = list};
-  destroyInterop(ident, *object, &dependences);
+  destroyInterop(ident, interopVariable(ident, object), &dependences);
   *object = nullptr;
 }
 
@@ -168,7 +186,7 @@ FERRY_EXPORT int __tgt_interop_release(const Ident *ident, InteropObject *object
 FERRY_EXPORT int ompx_interop_add_completion_callback(InteropObject *object,
                                                       InteropObject::Callback callback,
                                                       void *argument) {
-  if (!object || !callback)
+  if (!InteropObject::isLive(object) || !callback)
     return -1;
   object->addCallback(callback, argument);
   return 0;

@@ -1,6 +1,37 @@
 #include "api/interop_object.h"
 
+#include "support/immortal.h"
+
+#include <set>
+
 namespace ferry {
+namespace {
+
+struct LiveInterops {
+  Mutex mutex;
+  std::set<const InteropObject *> all FERRY_GUARDED_BY(mutex);
+};
+
+} // namespace
+
+InteropObject::InteropObject(OffloadDevice &device, ForeignRuntime runtime, bool mayHaveQueue)
+    : device(device), runtime(runtime), mayHaveQueue(mayHaveQueue) {
+  auto &live = immortal<LiveInterops>();
+  Locked locked(live.mutex);
+  live.all.insert(this);
+}
+
+InteropObject::~InteropObject() {
+  auto &live = immortal<LiveInterops>();
+  Locked locked(live.mutex);
+  live.all.erase(this);
+}
+
+bool InteropObject::isLive(const InteropObject *object) {
+  auto &live = immortal<LiveInterops>();
+  Locked locked(live.mutex);
+  return live.all.contains(object);
+}
 
 Expected<void *> InteropObject::nativeQueue() {
   if (!mayHaveQueue)

@@ -12,8 +12,11 @@ class InteropObject {
 public:
   using Callback = void (*)(InteropObject *, void *);
 
-  InteropObject(OffloadDevice &device, ForeignRuntime runtime, bool mayHaveQueue)
-      : device(device), runtime(runtime), mayHaveQueue(mayHaveQueue) {}
+  InteropObject(OffloadDevice &device, ForeignRuntime runtime, bool mayHaveQueue);
+  ~InteropObject();
+
+  /// False for omp_interop_none, a copy of an object that was destroyed, or any other pointer.
+  static bool isLive(const InteropObject *object);
 
   /// The vendor's stream or queue, which is made when it is first asked for. Null if there is none.
   Expected<void *> nativeQueue();

@@ -108,7 +108,8 @@ InteropCode readProperty(InteropObject &object, InteropProperty property, Intero
 intptr_t getProperty(InteropObject *object, InteropProperty property, InteropCode type,
                      InteropCode *out) {
   intptr_t value = 0;
-  InteropCode code = object ? readProperty(*object, property, type, value) : InteropCode::Empty;
+  InteropCode code = InteropObject::isLive(object) ? readProperty(*object, property, type, value)
+                                                   : InteropCode::Empty;
   if (out)
     *out = code;
   return value;
@@ -135,12 +136,12 @@ FERRY_EXPORT const char *omp_get_interop_str(InteropObject *object, InteropPrope
 }
 
 FERRY_EXPORT const char *omp_get_interop_name(InteropObject *object, InteropProperty property) {
-  return object ? describeProperty(*object, property).name : nullptr;
+  return InteropObject::isLive(object) ? describeProperty(*object, property).name : nullptr;
 }
 
 FERRY_EXPORT const char *omp_get_interop_type_desc(InteropObject *object,
                                                    InteropProperty property) {
-  return object ? describeProperty(*object, property).typeName : nullptr;
+  return InteropObject::isLive(object) ? describeProperty(*object, property).typeName : nullptr;
 }
 
 FERRY_EXPORT const char *omp_get_interop_rc_desc(InteropObject *, InteropCode code) {
@@ -150,7 +151,7 @@ FERRY_EXPORT const char *omp_get_interop_rc_desc(InteropObject *, InteropCode co
   case InteropCode::Success:
     return "success";
   case InteropCode::Empty:
-    return "the object is omp_interop_none";
+    return "the object is omp_interop_none, or has been destroyed";
   case InteropCode::OutOfRange:
     return "the property is out of range";
   case InteropCode::IsInteger:

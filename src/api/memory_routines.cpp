@@ -29,12 +29,13 @@ DeviceAddress mappedAddress(OffloadDevice &device, const void *pointer) {
   return device.table.translate(HostAddress(pointer));
 }
 
-Error associate(const Construct &call, OffloadDevice *device, HostRange range,
-                DeviceAddress storage) {
+Error associate(const Construct &call, OffloadDevice *device, HostRange range, const void *pointer,
+                size_t offset) {
   if (!device)
     return makeError(ErrorCode::InvalidArgument, "the host has no mappings");
-  if (!range.begin || !storage)
-    return makeError(ErrorCode::InvalidArgument, "a pointer is null");
+  FERRY_TRY(checkUserRange(nullptr, range.begin.pointer(), 0, range.size()));
+  FERRY_TRY(checkUserRange(device, pointer, offset, range.size()));
+  DeviceAddress storage = DeviceAddress(pointer) + offset;
   Operation::Scope operation;
   Operation::ForkGuard guard(*operation, *device);
   FERRY_TRY_ASSIGN(bool isNew,
@@ -123,7 +124,7 @@ FERRY_EXPORT int omp_target_is_accessible(const void *pointer, size_t size, int 
   Construct call;
   OffloadDevice *device = routineDevice(deviceNumber, call);
   auto range = HostRange::ofSize(HostAddress(pointer), size);
-  if (!pointer || range.wraps())
+  if (!pointer || range.isImpossible())
     return 0;
   if (!device)
     return 1;
@@ -140,9 +141,9 @@ FERRY_EXPORT int omp_target_associate_ptr(const void *host, const void *storage,
                                           size_t offset, int deviceNumber) {
   Construct call = FERRY_THIS_CALL;
   OffloadDevice *device = routineDevice(deviceNumber, call);
-  return reportStatus(associate(call, device, HostRange::ofSize(HostAddress(host), size),
-                                storage ? DeviceAddress(storage) + offset : DeviceAddress()),
-                      __func__, call);
+  return reportStatus(
+      associate(call, device, HostRange::ofSize(HostAddress(host), size), storage, offset),
+      __func__, call);
 }
 
 FERRY_EXPORT int omp_target_disassociate_ptr(const void *host, int deviceNumber) {

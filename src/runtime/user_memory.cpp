@@ -6,6 +6,8 @@
 #include "support/immortal.h"
 #include "support/message.h"
 
+#include "llvm/Support/MathExtras.h"
+
 #include <chrono>
 
 namespace ferry {
@@ -127,6 +129,26 @@ Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind,
       {ErrorCode::NotFound,
        format("cannot free {0}: it is not a live allocation of {1}", hex(address), nameOf(device)),
        {why, "nothing was freed"}});
+}
+
+Error checkUserRange(OffloadDevice *device, const void *pointer, size_t offset, size_t size) {
+  if (!pointer)
+    return makeError(ErrorCode::InvalidArgument, "a pointer is null");
+  auto reach = DeviceRange::ofSize(DeviceAddress(pointer), llvm::SaturatingAdd(offset, size));
+  if (reach.isImpossible())
+    return makeError(ErrorCode::InvalidArgument,
+                     "the offset and length reach past the end of memory");
+  if (!device || settings().check) // The checker reports the overrun, with both source lines.
+    return Error::success();
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, *device);
+  size_t allocated = allocationsOf(device).sizeAt(reach.begin);
+  if (allocated != 0 && reach.size() > allocated)
+    return makeError(ErrorCode::InvalidArgument,
+                     "{0} bytes at offset {1} pass the end of the allocation at {2} on {3}, which "
+                     "has {4} bytes",
+                     size, offset, hex(reach.begin), nameOf(device), allocated);
+  return Error::success();
 }
 
 } // namespace ferry

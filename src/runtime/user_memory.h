@@ -13,4 +13,8 @@ Expected<void *> allocateForUser(const Construct &call, OffloadDevice *device, M
 /// host and shared memory may name the wrong device, as libomp's allocators do that.
 Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind, void *pointer);
 
+/// Refuses `size` bytes at `offset` from `pointer` if no object could hold them, or if `pointer`
+/// starts an allocation that does not.
+Error checkUserRange(OffloadDevice *device, const void *pointer, size_t offset, size_t size);
+
 } // namespace ferry

@@ -11,6 +11,8 @@ namespace ferry {
 
 inline constexpr size_t kPageSize = 4096;
 inline constexpr size_t kCacheLineSize = 64;
+/// No processor gives a process more addresses, so a larger size or offset is a mistake.
+inline constexpr size_t kLargestObject = size_t{1} << 56;
 
 /// An address in one address space. Arithmetic wraps, so a base may lie outside its object.
 template <typename Space> class Address {
@@ -43,6 +45,7 @@ template <typename Space> struct Range {
   constexpr bool empty() const { return begin == end; }
   /// True if the range runs past the end of the address space. Nothing else holds for such a one.
   constexpr bool wraps() const { return end < begin; }
+  constexpr bool isImpossible() const { return wraps() || size() > kLargestObject; }
 
   constexpr bool contains(Address<Space> address) const {
     return begin <= address && address < end;

@@ -6,6 +6,12 @@
 namespace ferry::ol {
 namespace {
 
+Error checkImageSize(const void *data, size_t size) {
+  if (HostRange::ofSize(HostAddress(data), size).isImpossible())
+    return apiError(OL_ERRC_INVALID_SIZE, "{0} bytes at `ProgData` pass the end of memory", size);
+  return Error::success();
+}
+
 Expected<ImageTarget> imageFor(ListedDevice &listed, const void *data, size_t size) {
   FERRY_TRY_ASSIGN(ImageTarget image, identifyImage({static_cast<const char *>(data), size}));
   if (Error mismatch = checkImageOn(listed.device, image))
@@ -65,12 +71,14 @@ Launch plainLaunch(const ol_kernel_launch_size_args_t &sizes, Bytes arguments) {
 
 Error olIsValidBinary(ListedDevice &listed, Required<const void *> data, size_t size,
                       Required<bool *> out) {
+  FERRY_TRY(checkImageSize(data.value, size));
   *out.value = !llvm::errorToBool(imageFor(listed, data.value, size).takeError());
   return Error::success();
 }
 
 Error olCreateProgram(ListedDevice &listed, Required<const void *> data, size_t size,
                       Required<ol_program_handle_t *> out) {
+  FERRY_TRY(checkImageSize(data.value, size));
   FERRY_TRY_ASSIGN(ImageTarget image, imageFor(listed, data.value, size));
   FERRY_TRY(listed.device.start());
   auto program = std::make_shared<Program>();

@@ -73,6 +73,8 @@ Error olDestroyEvent(Marker &marker) {
 Error olSyncEvent(Marker &marker) { return marker.wait(); }
 
 Error olWaitEvents(OrderedQueue &queue, Required<ol_event_handle_t *> events, size_t count) {
+  if (count > kLargestObject / sizeof(ol_event_handle_t))
+    return apiError(OL_ERRC_INVALID_SIZE, "{0} events pass the end of memory", count);
   llvm::SmallVector<Marker *> markers;
   for (size_t index = 0; index < count; ++index) {
     Argument<Marker &> event;

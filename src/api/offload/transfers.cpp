@@ -80,7 +80,7 @@ Error copyInOrder(OrderedQueue &ordered, const Copy &copy) {
 }
 
 Error checkExtent(const char *name, DeviceRange range, const OwnedBlock &owned) {
-  if (range.wraps())
+  if (range.isImpossible())
     return apiError(OL_ERRC_INVALID_SIZE, "{0} bytes at `{1}` pass the end of memory", range.size(),
                     name);
   if (owned && !owned.range.contains(range))
