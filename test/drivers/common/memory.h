@@ -40,7 +40,7 @@ struct Block {
   bool isReadOnly = false;
   uint64_t pool = 0;       // The HSA pool that it came from.
   std::span<char> mapping; // With the guard pages.
-  std::span<char> usable; // Without them.
+  std::span<char> usable;  // Without them.
   std::span<char> guarded; // The pages that the host must not touch.
 
   bool isOnDevice() const { return kind == Memory::Device || kind == Memory::Image; }
