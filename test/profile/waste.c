@@ -44,12 +44,12 @@ static void waste(void) {
   }
 #pragma omp target data map(to : kept)
   for (int step = 0; step < kSteps; step++) {
-// WASTE-DAG: fix: run 'target update to(kept)' only after the host changes the data
+// WASTE-DAG: fix: keep the data mapped, and run 'target update to(kept)' only after
 #pragma omp target update to(kept)
   }
 }
 
-// NEEDED: Total 81
+// NEEDED: Total 101
 // NEEDED-NEXT: ferry: waste: none found
 static void needed(void) {
   for (int step = 0; step < 10; step++) {
@@ -59,6 +59,11 @@ static void needed(void) {
     // The host sends the same zeros each time, but the kernel has overwritten them.
 #pragma omp target map(to : scratch)
     ((volatile int *)scratch)[77] = 1;
+    // Likewise, though here a mapping that copies nothing comes in between.
+#pragma omp target map(to : input)
+    (void)input[0];
+#pragma omp target map(alloc : input)
+    ((volatile int *)input)[77] = 1;
   }
 #pragma omp target data map(to : kept)
   for (int step = 0; step < kSteps; step++) {

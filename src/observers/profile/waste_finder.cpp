@@ -135,6 +135,7 @@ void WasteFinder::releasing(const StorageEvent &event, DeviceReader &reader) {
     Key end{event.device, event.host.value() + event.storage.size(), 0};
     for (auto each = first; !isUsers && each != histories_.end() && each->first < end; ++each) {
       History &history = each->second;
+      history.hashAtRelease.reset();
       auto copied =
           DeviceRange::ofSize(std::exchange(history.storage, {}), std::get<2>(each->first));
       if (event.use == StorageEvent::Use::Mapping && event.storage.contains(copied) &&

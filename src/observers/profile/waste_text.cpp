@@ -71,18 +71,20 @@ const char *routineRemedy(WasteKind kind) {
 }
 
 const char *remedyPattern(const Finding &finding) {
+  constexpr const char *kUpdateOnChange =
+      "keep the data mapped, and run 'target update to({0})' only after the host changes it";
   llvm::StringRef construct = finding.place->construct;
   if (construct == "routine")
     return routineRemedy(finding.kind);
   switch (finding.kind) {
   case WasteKind::SentAgain:
     if (construct == "update")
-      return "run 'target update to({0})' only after the host changes the data";
+      return kUpdateOnChange;
     return "put 'target data map(to: {0})' around the loop, with no 'always' inside, and "
            "'target update to({0})' after any change by the host";
   case WasteKind::RoundTrip:
     if (construct == "update")
-      return "run 'target update to({0})' only after the host changes the data";
+      return kUpdateOnChange;
     return "put 'target data map(tofrom: {0})' around the loop, with 'target update' only where "
            "the host uses the data; that can win the copies back as well";
   case WasteKind::CopiedBack:
