@@ -15,7 +15,7 @@ namespace {
 constexpr int kMostWaitMilliseconds = 5000;
 
 constinit sem_t wakeWriter{};
-constinit void (*writeLastWords)(const char *) = nullptr;
+void (*writeLastWords)(const char *) = nullptr;
 constinit std::atomic<pid_t> processWithWriter{0};
 constinit std::atomic<int> caughtSignal{0};
 constinit std::atomic<bool> areWordsWritten{false};

@@ -42,7 +42,7 @@ bool canChurn(const StorageEvent &event) {
 
 } // namespace
 
-WasteFinder::History &WasteFinder::historyOf(const Key &key) {
+History &WasteFinder::historyOf(const Key &key) {
   // Forgetting only loses evidence.
   if (histories_.size() >= kMostHistories && !histories_.contains(key))
     histories_.clear();

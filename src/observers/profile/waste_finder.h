@@ -16,6 +16,24 @@
 
 namespace ferry::profile {
 
+struct Suspicion {
+  bool isRaised = false; ///< The last copy looked unchanged.
+  uint8_t checks = 0;
+};
+
+/// What is remembered of one host range on one device.
+struct History {
+  /// Where the last copy went or came from. Null once that storage is gone.
+  DeviceAddress storage;
+  uint64_t userFreesAtCopy = 0;
+  std::optional<uint64_t> glance;
+  std::optional<uint64_t> hashAtRelease;
+  Suspicion uploads, downloads;
+  bool wasLastUpload = false;
+  bool wasFreed = false;
+};
+
+// NOLINTNEXTLINE(bugprone-random-generator-seed): the same run gives the same report.
 class WasteFinder {
 public:
   /// What beforeCopy learnt, for afterCopy.
@@ -42,21 +60,6 @@ private:
   /// The device, the host address (0 for the program's own blocks) and the size.
   using Key = std::tuple<int32_t, uintptr_t, size_t>;
 
-  struct Suspicion {
-    bool isRaised = false; ///< The last copy looked unchanged.
-    uint8_t checks = 0;
-  };
-  struct History {
-    /// Where the last copy went or came from. Null once that storage is gone.
-    DeviceAddress storage;
-    uint64_t userFreesAtCopy = 0;
-    std::optional<uint64_t> glance;
-    std::optional<uint64_t> hashAtRelease;
-    Suspicion uploads, downloads;
-    bool wasLastUpload = false;
-    bool wasFreed = false;
-  };
-
   History &historyOf(const Key &key) FERRY_REQUIRES(lock_);
   bool shouldCheck(Suspicion &suspicion, size_t size) FERRY_REQUIRES(lock_);
 
@@ -65,7 +68,6 @@ private:
   uint64_t userFrees_ FERRY_GUARDED_BY(lock_) = 0;
   uint64_t allowanceUsed_ FERRY_GUARDED_BY(lock_) = 0;
   /// A fixed stride could fall in step with the program's loop.
-  // NOLINTNEXTLINE(bugprone-random-generator-seed)
   std::minstd_rand dice_ FERRY_GUARDED_BY(lock_);
 };
 
