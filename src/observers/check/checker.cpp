@@ -63,6 +63,7 @@ void Checker::lockForFork() FERRY_DYNAMIC_LOCKING {
   mutex_.lock();
   isInsideChecker = true; // Other fork handlers may free memory.
   memory_.lockForFork();
+  inventory_.lockForFork();
 }
 
 void Checker::unlockAfterFork(bool isChild) FERRY_DYNAMIC_LOCKING {
@@ -70,6 +71,7 @@ void Checker::unlockAfterFork(bool isChild) FERRY_DYNAMIC_LOCKING {
     isForkedChild_ = true;
     findings_.forgetCounts();
   }
+  inventory_.unlockAfterFork();
   memory_.unlockAfterFork();
   isInsideChecker = false;
   mutex_.unlock();
@@ -220,7 +222,8 @@ void Checker::freeRefused(const Construct &construct, DeviceAddress address, llv
 }
 
 void Checker::onHostFree(HostRange memory, const void *returnAddress) {
-  if (Inside::isThisThread() || isRehearsing() || memory.empty() || memory.wraps())
+  if (Inside::isThisThread() || isRehearsing() || memory.empty() || memory.wraps() ||
+      !inventory_.mappingOver(memory))
     return;
   Inside inside(*this);
   Holding *holding = inventory_.mappingOver(memory);

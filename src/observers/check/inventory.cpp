@@ -40,15 +40,19 @@ std::string Holding::describeRelative(DeviceAddress address) const {
 Holding &Inventory::add(Holding holding) {
   DeviceAddress end = holding.range.end;
   Holding &added = liveByEnd_.insert_or_assign(end, std::move(holding)).first->second;
-  if (added.use == StorageEvent::Use::Mapping)
+  if (added.use == StorageEvent::Use::Mapping) {
+    Locked locked(mappingsLock_);
     mappingsByEnd_[added.deviceNumber][added.host.end] = &added;
+  }
   return added;
 }
 
 void Inventory::remove(Holding &holding) {
   constexpr size_t kMostRemembered = 4096;
-  if (holding.use == StorageEvent::Use::Mapping)
+  if (holding.use == StorageEvent::Use::Mapping) {
+    Locked locked(mappingsLock_);
     mappingsByEnd_[holding.deviceNumber].erase(holding.host.end);
+  }
   holding.synced = std::vector<std::byte>();
   holding.attachedOffsets.clear();
   freed_.push_back(std::move(liveByEnd_.extract(holding.range.end).mapped()));
@@ -80,6 +84,7 @@ const Holding *Inventory::freedAt(DeviceAddress address) const {
 }
 
 Holding *Inventory::mappingOver(HostRange range) {
+  Locked locked(mappingsLock_);
   for (auto &[device, mappings] : mappingsByEnd_)
     if (auto found = mappings.upper_bound(range.begin);
         found != mappings.end() && found->second->host.overlaps(range))

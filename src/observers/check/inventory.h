@@ -2,6 +2,7 @@
 #pragma once
 
 #include "activity/listener.h"
+#include "support/lock.h"
 
 #include "llvm/ADT/DenseMap.h"
 
@@ -73,7 +74,9 @@ public:
   Holding *liveAt(DeviceAddress address);
   Holding *nearestLive(DeviceAddress address);
   const Holding *freedAt(DeviceAddress address) const;
-  /// A mapping, on any device, that overlaps `range`.
+  /// A mapping, on any device, that overlaps `range`. This alone may be asked without the checker's
+  /// lock, to learn whether there is one: drivers free memory under locks that the checker waits
+  /// for.
   Holding *mappingOver(HostRange range);
   void forEachLive(llvm::function_ref<void(Holding &)> visit);
 
@@ -82,11 +85,16 @@ public:
   /// The compiler's strings may go away, and others come at the same addresses.
   void forgetStrings() { byCompilerString_.clear(); }
 
+  void lockForFork() FERRY_ACQUIRE(mappingsLock_) { mappingsLock_.lock(); }
+  void unlockAfterFork() FERRY_RELEASE(mappingsLock_) { mappingsLock_.unlock(); }
+
 private:
   const std::string *intern(const char *text, std::string (*describe)(const char *));
 
   std::map<DeviceAddress, Holding> liveByEnd_;
-  std::map<int32_t, std::map<HostAddress, Holding *>> mappingsByEnd_;
+  SpinLock mappingsLock_;
+  std::map<int32_t, std::map<HostAddress, Holding *>> mappingsByEnd_
+      FERRY_GUARDED_BY(mappingsLock_);
   std::deque<Holding> freed_;
   std::set<std::string> texts_;
   llvm::DenseMap<const char *, const std::string *> byCompilerString_;
