@@ -69,7 +69,8 @@ def command_line(build: Path, row: Row, size: int, runtime: str) -> list[str]:
         flags = program.flags.format(size=size, lib=build / "lib")
         return str(build_program(build, program, flags, compiler))
 
-    return [built(row.program), row.name, str(size), *map(built, row.files)]
+    workload = row.name.split(":")[-1]
+    return [built(row.program), workload, str(size), *map(built, row.files)]
 
 
 def settings(build: Path, row: Row, runtime: str) -> dict[str, str]:

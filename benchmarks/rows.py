@@ -16,7 +16,7 @@ class Program:
 
 @dataclass(frozen=True)
 class Row:
-    name: str  # Also the workload's name in the program.
+    name: str  # Also the workload's name in the program, after any "GROUP:".
     title: str  # {} is the size.
     program: Program
     sizes: tuple[int, ...]
@@ -63,6 +63,28 @@ def offload_row(name: str, title: str, sizes: tuple[int, ...]) -> Row:
     )
 
 
+def cuda_row(name: str, title: str, size: int) -> Row:
+    """The host's time for a region. LLVM 19 rejects the cubins of CUDA 13."""
+    return Row(
+        f"cuda:{name}",
+        f"Idle fake CUDA driver: {title}",
+        Program("../gpu/gpu_regions.cpp", target="cuda"),
+        (size,),
+        5,
+        peers=("LLVM 22", "LLVM 22 tuned"),
+        search=("test/drivers",),
+        settings={"FAKE_DRIVER_MODE": "idle"},
+        peer_settings={"OMP_DEFAULT_DEVICE": "4"},  # After LLVM's CPU devices.
+        needs=("omptarget", "fake_cuda"),
+    )
+
+
+def fortran_row(name: str, title: str, sizes: tuple[int, ...]) -> Row:
+    """flang's CPU programs do not link against LLVM's runtime, so there is no peer."""
+    program = Program("fortran.f90", "-O2 -L{lib}")
+    return Row(f"fortran:{name}", f"Fortran: {title}", program, sizes, peers=())
+
+
 # fmt: off
 ROWS = [
     Row("empty", "Empty region", REGIONS, (1,), 10),
@@ -106,6 +128,14 @@ ROWS = [
         (200, 2_000), files=MANY_KERNELS),
     Row("mapping-bytes", "Host memory per mapping, {} live", MAPPINGS,
         (30_000, 300_000), limit=200, unit="B"),
+    fortran_row("present", "region, 2 present allocatables of {} reals", (16, 100_000)),
+    fortran_row("new-maps", "region, 2 new allocatables of {} reals", (16, 1_024)),
+    fortran_row("loop", "teams distribute parallel do, {} iterations", (128, 100_000)),
+    cuda_row("empty", "empty region", 1),
+    cuda_row("present", "3 present arrays of {} B", 1_024),
+    cuda_row("new-maps", "3 new arrays of {} B", 1_024),
+    cuda_row("reduction", "reduction over {} present B", 1_024),
+    cuda_row("deep-copy", "mapper deep copy of {} structs", 40),
     offload_row("ol-launch", "olLaunchKernel, {} for each wait", (1, 100)),
     offload_row("ol-copy", "olMemcpy of {} pinned B each way, and a wait", (4_096,)),
     offload_row("ol-alloc", "olMemAlloc and olMemFree of {} B", (256, 1_000_000)),
