@@ -20,23 +20,82 @@ struct StrideRecord {
 
 constexpr uint64_t kMostStrideRecords = 16;
 
+Error refuseStrided(const char *name, const char *why) {
+  return makeError(
+      {ErrorCode::InvalidArgument,
+       format("cannot update the strided section of {0}: {1}", describeVariable(name), why),
+       {"update contiguous sections instead, or use omp_target_memcpy_rect"}});
+}
+
+/// The records that go with "a[i][0:n][j]": one for each pair of brackets from the first section
+/// on, and the element's. 0 without debug information.
+size_t countNamedRecords(const char *name) {
+  llvm::StringRef text = SourceLocation::ofVariable(name).name;
+  size_t dimensions = 0;
+  size_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '[')
+      dimensions += depth++ == 0 && dimensions != 0;
+    else if (text[at] == ']')
+      --depth;
+    else if (text.substr(at).starts_with("::") || text.substr(at).starts_with(" :"))
+      ++at; // A scope or a conditional.
+    else if (text[at] == ':' && depth == 1 && dimensions == 0)
+      dimensions = 1;
+  }
+  return dimensions == 0 ? 0 : dimensions + 1;
+}
+
+/// Another record follows only if `size` counts it, or could be bytes within this dimension.
+bool couldContinue(const StrideRecord &record, size_t index, uint64_t size) {
+  bool isCounted = index + 1 < size && size <= kMostStrideRecords;
+  bool isInnermost =
+      record.count * record.stride >= size && size % std::max<uint64_t>(record.count, 1) == 0;
+  return isCounted || isInnermost || size <= record.stride;
+}
+
+/// Whether each offset, taken as an index, lies within one step of the dimension around it.
+bool couldHoldIndices(llvm::ArrayRef<StrideRecord> dimensions) {
+  return llvm::all_of(llvm::zip(dimensions, dimensions.drop_front()), [](const auto &pair) {
+    const auto &[outer, inner] = pair;
+    return inner.offset * inner.stride < outer.stride;
+  });
+}
+
 /// `size` should be the number of records. With a length that is not a constant, clang up to 22
-/// passes the bytes of the innermost section instead. Returns 0 if neither fits.
-size_t countStrideRecords(const StrideRecord *records, uint64_t size) {
+/// passes the bytes of the innermost section instead. A dimension can look like the element, and
+/// then only the section's name tells whether more records follow.
+Expected<size_t> countStrideRecords(const StrideRecord *records, uint64_t size, const char *name,
+                                    const void *caller) {
   for (size_t last = 1; last < kMostStrideRecords; ++last) {
     const StrideRecord &record = records[last];
-    if (record.couldBeElement() && last + 1 == size)
-      return last + 1;
-    if (record.offset == 0 && record.count == 1 && records[last - 1].count * record.stride == size)
-      return last + 1;
-    // Another record follows only if `size` counts it, or could be bytes within this dimension.
-    bool isCounted = last + 1 < size && size <= kMostStrideRecords;
-    bool isInnermost =
-        record.count * record.stride >= size && size % std::max<uint64_t>(record.count, 1) == 0;
-    if (!isCounted && !isInnermost && size > record.stride)
+    const StrideRecord &outer = records[last - 1];
+    bool endsByCount = record.couldBeElement() && last + 1 == size;
+    bool endsByBytes =
+        record.offset == 0 && record.count == 1 && outer.count * record.stride == size;
+    if (!endsByCount && !endsByBytes) {
+      if (couldContinue(record, last, size))
+        continue;
       break;
+    }
+    size_t named = countNamedRecords(name);
+    if (named > last + 1 && named <= kMostStrideRecords)
+      continue;
+    // Up to clang 22, this is a run of as many characters as there are records so far.
+    if (named == 0 && endsByCount && record.count == size && couldHoldIndices({records, last}) &&
+        !isFromClang23(caller))
+      continue;
+    // clang 23 always passes the number.
+    if (named == 0 && !endsByCount && size <= kMostStrideRecords && isFromClang23(caller))
+      continue;
+    // a[i:n:step] with n = 1 looks like b[i:1][0:m] with m = 1, but starts elsewhere.
+    if (named == 0 && !endsByCount && outer.count == 1 && outer.offset != 0 &&
+        outer.stride != record.stride)
+      return refuseStrided(name, "the compiler does not say how many dimensions it has, unless "
+                                 "it is given -g or -gline-tables-only");
+    return last + 1;
   }
-  return 0;
+  return refuseStrided(name, "its descriptor is damaged, or has more than 15 dimensions");
 }
 
 /// Takes the last `[first:length:step]` off a section's text, and returns the step if it is a
@@ -78,13 +137,6 @@ uint64_t offsetFromBytes(llvm::ArrayRef<StrideRecord> dimensions) {
   return offset;
 }
 
-Error refuseStrided(const char *name, const char *why) {
-  return makeError(
-      {ErrorCode::InvalidArgument,
-       format("cannot update the strided section of {0}: {1}", describeVariable(name), why),
-       {"update contiguous sections instead, or use omp_target_memcpy_rect"}});
-}
-
 /// For an array inside a struct, clang up to 22 gives the struct as the base and leaves the
 /// member's offset out. The parent entry starts at the right place if this is its only member.
 Expected<std::optional<HostAddress>> startOfMember(const MapArguments &arguments, uint32_t index) {
@@ -109,9 +161,10 @@ Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t inde
   int64_t size = arguments.sizes[index];
   if (size == 0)
     return StridedSection();
-  size_t count = records && size > 0 ? countStrideRecords(records, size) : 0;
-  if (count == 0)
+  if (!records || size < 0)
     return refuseStrided(name, "its length is negative, or its descriptor is damaged");
+  const void *caller = construct.location ? construct.location : construct.returnAddress;
+  FERRY_TRY_ASSIGN(size_t count, countStrideRecords(records, size, name, caller));
 
   llvm::ArrayRef dimensions(records, count - 1);
   const StrideRecord &element = records[count - 1];
@@ -120,7 +173,7 @@ Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t inde
   uint64_t fromBytes = offsetFromBytes(dimensions);
   uint64_t fromIndices = offsetFromIndices(dimensions, elementSize, name);
   if (elementSize == 1 && fromBytes != fromIndices)
-    isInBytes = isFromClang23(construct.location ? construct.location : construct.returnAddress);
+    isInBytes = isFromClang23(caller);
 
   StridedSection section{{}, Grid(elementSize)};
   for (const StrideRecord &dimension : llvm::reverse(dimensions))
