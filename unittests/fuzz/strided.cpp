@@ -1,0 +1,135 @@
+// Strided updates. The input chooses an array section and a compiler, and the descriptor that this
+// compiler would make is put at the end of a page. A valid section must give exactly its own bytes;
+// one with impossible bounds must only be survived.
+#include "api/compiler_version.h"
+#include "api/strided_decoder.h"
+#include "fuzzers.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <fuzzer/FuzzedDataProvider.h>
+
+namespace ferry::fuzz {
+namespace {
+
+constexpr uintptr_t kArrayAddress = uintptr_t{1} << 32;
+
+enum class Form : uint8_t { Clang22, Clang22RunTimeLength, Clang23, kMaxValue = Clang23 };
+Form form = Form::Clang22;
+
+struct Dimension {
+  uint64_t first, count, step;
+  uint64_t pitch; ///< The bytes from one index to the next.
+};
+
+struct Section {
+  uint64_t elementSize = 0;
+  std::vector<Dimension> dimensions; ///< Outermost first.
+  bool isValid = true;
+};
+
+Section chooseSection(FuzzedDataProvider &data) {
+  auto between = [&](uint64_t low, uint64_t high) {
+    return data.ConsumeIntegralInRange(low, high);
+  };
+  Section section{.elementSize = between(1, 8)};
+  uint64_t pitch = section.elementSize;
+  for (uint64_t left = between(1, 4); left != 0; --left) {
+    uint64_t extent = between(1, 6);
+    Dimension dimension{.first = between(0, extent - 1), .step = between(1, 3), .pitch = pitch};
+    // Up to clang 22, the start of an outer dimension that has a step is lost.
+    if (form != Form::Clang23 && !section.dimensions.empty() && dimension.step != 1)
+      dimension.first = 0;
+    dimension.count = between(0, (extent - 1 - dimension.first) / dimension.step + 1);
+    section.dimensions.insert(section.dimensions.begin(), dimension);
+    pitch *= extent;
+  }
+  while (data.ConsumeBool()) {
+    Dimension &dimension = section.dimensions[between(0, section.dimensions.size() - 1)];
+    *data.PickValueInArray({&dimension.first, &dimension.count, &dimension.step}) =
+        data.ConsumeIntegral<uint64_t>();
+    section.isValid = false;
+  }
+  return section;
+}
+
+std::vector<uint64_t> recordsOf(const Section &section) {
+  std::vector<uint64_t> words;
+  bool isInBytes = form == Form::Clang23;
+  for (const Dimension &each : section.dimensions)
+    words.insert(words.end(),
+                 {each.first * (isInBytes ? each.pitch : 1), each.count, each.step * each.pitch});
+  words.insert(words.end(),
+               {0, isInBytes ? section.elementSize : 1, isInBytes ? 1 : section.elementSize});
+  return words;
+}
+
+void listNamedBytes(llvm::ArrayRef<Dimension> dimensions, uint64_t elementSize, uint64_t address,
+                    std::vector<uint64_t> &bytes) {
+  if (dimensions.empty()) {
+    for (uint64_t byte = 0; byte < elementSize; ++byte)
+      bytes.push_back(address + byte);
+    return;
+  }
+  const Dimension &outer = dimensions.front();
+  for (uint64_t index = 0; index < outer.count; ++index)
+    listNamedBytes(dimensions.drop_front(), elementSize,
+                   address + (outer.first + index * outer.step) * outer.pitch, bytes);
+}
+
+std::vector<uint64_t> copiedBytes(const StridedSection &decoded) {
+  std::vector<uint64_t> bytes;
+  llvm::cantFail(decoded.grid.forEachRows([&](size_t offset, size_t, const Rows &rows) {
+    for (size_t row = 0; row < rows.count; ++row)
+      for (size_t byte = 0; byte < rows.bytes; ++byte)
+        bytes.push_back(decoded.hull.begin.value() + offset + row * rows.destinationPitch + byte);
+    return Error::success();
+  }));
+  FUZZ_CHECK(bytes.empty() || bytes.back() + 1 == decoded.hull.end.value());
+  return bytes;
+}
+
+} // namespace
+
+void strided(llvm::StringRef input) {
+  FuzzedDataProvider data(input.bytes_begin(), input.size());
+  form = data.ConsumeEnum<Form>();
+  bool isNamed = data.ConsumeBool();
+  Section section = chooseSection(data);
+
+  std::string name = ";a";
+  for (size_t left = section.dimensions.size(); left != 0; --left)
+    name += "[b[i]:n]";
+  name += ";a.c;1;1;;";
+  std::vector<uint64_t> words = recordsOf(section);
+  llvm::StringRef records =
+      copyToPageEnd({reinterpret_cast<char *>(words.data()), words.size() * sizeof(uint64_t)});
+  uint64_t recordCount = section.dimensions.size() + 1;
+  auto size = static_cast<int64_t>(form == Form::Clang22RunTimeLength
+                                       ? section.dimensions.back().count * section.elementSize
+                                       : recordCount);
+  void *base = HostAddress(kArrayAddress).pointer();
+  void *begin = HostAddress(records.data()).pointer();
+  int64_t type = MapType::To;
+  const char *names[] = {isNamed ? name.c_str() : nullptr};
+  std::optional<StridedSection> decoded =
+      accepted(decodeStrided({.arguments = {1, &base, &begin, &size, &type, names}}, 0));
+
+  FUZZ_CHECK(!decoded || !decoded->hull.wraps());
+  if (!section.isValid)
+    return;
+  // Without a name, some descriptors have two readings. docs/limits.md lists them.
+  auto isSingle = [](const Dimension &each) { return each.count == 1; };
+  if (!isNamed && form != Form::Clang23 && llvm::any_of(section.dimensions, isSingle) &&
+      (!decoded || section.elementSize <= recordCount))
+    return;
+  std::vector<uint64_t> named;
+  listNamedBytes(section.dimensions, section.elementSize, kArrayAddress, named);
+  FUZZ_CHECK(decoded && copiedBytes(*decoded) == named);
+}
+
+} // namespace ferry::fuzz
+
+bool ferry::isFromClang23(const void * /*addressInModule*/) {
+  return fuzz::form == fuzz::Form::Clang23;
+}
