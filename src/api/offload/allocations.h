@@ -7,8 +7,7 @@
 #pragma once
 
 #include "api/offload/ordered_queue.h"
-
-#include "absl/container/btree_map.h"
+#include "support/btree_map.h"
 
 namespace ferry::ol {
 

@@ -9,8 +9,7 @@
 #include "activity/listener.h"
 #include "observers/profile/contents.h"
 #include "observers/profile/sites.h"
-
-#include "absl/container/btree_map.h"
+#include "support/btree_map.h"
 
 #include <random>
 
