@@ -29,7 +29,7 @@ def layer_of(path: str) -> str | None:
 def resolve(name: str, source: str) -> str | None:
     folders = [os.path.dirname(source), "include", "src", "."]
     paths = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
-    return next(filter(os.path.isfile, paths), None)
+    return next((path for path in paths if os.path.isfile(path)), None)
 
 
 def violations() -> list[str]:

@@ -27,10 +27,8 @@ public:
   Error wait() const;
 
   // For IntrusiveRefCntPtr.
-  // NOLINTBEGIN(readability-identifier-naming)
   void Retain() { references_.fetch_add(1, std::memory_order_relaxed); }
   void Release();
-  // NOLINTEND(readability-identifier-naming)
 
 private:
   friend class SignalPool;

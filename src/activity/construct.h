@@ -28,7 +28,7 @@ public:
     LookupOnly = 0x10000,
   };
 
-  constexpr MapType(uint32_t bits = 0) : bits_(bits) {} // NOLINT(google-explicit-constructor)
+  constexpr MapType(uint32_t bits = 0) : bits_(bits) {}
   /// Drops the member index, which Ferry does not need: it counts once for each construct.
   static constexpr MapType fromCompiler(int64_t type) { return static_cast<uint16_t>(type); }
 

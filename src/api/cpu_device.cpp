@@ -48,7 +48,6 @@ FERRY_EXPORT void __kmpc_parallel_60(const libomp::Location *, int32_t, int32_t 
   });
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FERRY_DEFINE_STATIC_LOOPS(suffix, Index)                                                   \
   FERRY_EXPORT void __kmpc_for_static_loop_##suffix(const libomp::Location *,                      \
                                                     LoopBody<Index> body, void *captured,          \
@@ -70,7 +69,6 @@ FERRY_EXPORT void __kmpc_parallel_60(const libomp::Location *, int32_t, int32_t 
       shareAmongThreads(body, captured, first, size, threadChunk);                                 \
     });                                                                                            \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 
 FERRY_DEFINE_STATIC_LOOPS(4u, uint32_t)
 FERRY_DEFINE_STATIC_LOOPS(8u, uint64_t)

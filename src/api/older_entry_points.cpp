@@ -44,7 +44,6 @@ int launchOlderForm(const OlderLaunch &launch, int32_t teams = -1, int32_t threa
 
 using namespace ferry;
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FERRY_MAP_PARAMETERS                                                                       \
   uint32_t count, void **bases, void **begins, int64_t *sizes, int64_t *types
 
@@ -86,7 +85,6 @@ FERRY_OLDER_DATA(__tgt_target_data_update_nowait, Update, true)
                                 int32_t teams, int32_t threads) {                                  \
     return launchOlderForm(FERRY_OLDER_LAUNCH(ident, isNowait, names, mappers), teams, threads);   \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 FERRY_OLDER_LAUNCHES(__tgt_target, __tgt_target_teams, __tgt_target_mapper,
                      __tgt_target_teams_mapper, false)
 FERRY_OLDER_LAUNCHES(__tgt_target_nowait, __tgt_target_teams_nowait, __tgt_target_nowait_mapper,

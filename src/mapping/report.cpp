@@ -17,7 +17,7 @@ void MapSession::reportItem(const Item &item, MapPhase phase) {
     return activity::emit(&Listener::itemResolved, *construct_, event);
 
   const Binding &binding = bindings_[item.binding];
-  auto &[mapping, wasReported, isStorageReported] = counted_[item.binding];
+  auto &[mapping, isCountReported, isStorageReported] = counted_[item.binding];
   if (binding.isOwned)
     mapping.device = binding.entry->device;
   event.mapping = mapping;
@@ -25,7 +25,7 @@ void MapSession::reportItem(const Item &item, MapPhase phase) {
   bool isEntering = phase == MapPhase::Enter;
   bool changesCount =
       binding.countsHold || (binding.countsDynamic && mapping.dynamicCount != kInfiniteCount);
-  if (!changesCount || item.type.any(MapType::LookupOnly) || std::exchange(wasReported, true))
+  if (!changesCount || item.type.any(MapType::LookupOnly) || std::exchange(isCountReported, true))
     event.action = ItemAction::Unchanged;
   else if (event.isFirstOrLast)
     event.action = isEntering ? ItemAction::Created : ItemAction::Removed;

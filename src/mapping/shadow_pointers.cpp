@@ -9,8 +9,10 @@ size_t ShadowPointers::firstEndingAfter(HostAddress address) const {
     return index <= sorted_.size() && (index == 0 || sorted_[index - 1].cell.end <= address) &&
            (index == sorted_.size() || address < sorted_[index].cell.end);
   };
-  if (isAnswer(hint_) || isAnswer(++hint_))
+  if (isAnswer(hint_))
     return hint_;
+  if (isAnswer(hint_ + 1))
+    return ++hint_;
   const ShadowPointer *first = llvm::partition_point(
       sorted_, [&](const ShadowPointer &pointer) { return pointer.cell.end <= address; });
   return hint_ = first - sorted_.begin();

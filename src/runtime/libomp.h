@@ -37,7 +37,6 @@ struct TaskHeader {
 
 } // namespace ferry
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 int omp_get_default_device();
 ferry::OffloadPolicy __kmpc_get_target_offload();
@@ -52,4 +51,3 @@ int32_t __kmpc_omp_task_with_deps(const ferry::Ident *, int32_t thread, ferry::T
 void __kmpc_omp_wait_deps(const ferry::Ident *, int32_t thread, int32_t count, ferry::Dependence *,
                           int32_t noAliasCount, ferry::Dependence *noAlias);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

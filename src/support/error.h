@@ -39,7 +39,6 @@ struct Failure {
 
 /// Formats like llvm::formatv: `format("{0} of {1:x}", a, b)`.
 /// It is an object, so that a StringRef argument cannot bring llvm::format in by its namespace.
-// NOLINTNEXTLINE(readability-identifier-naming)
 inline constexpr auto format = []<typename... Values>(const char *pattern, Values &&...values) {
   return llvm::formatv(false, pattern, std::forward<Values>(values)...).str();
 };
@@ -80,10 +79,8 @@ inline Error firstFailure(Error first, Error second) {
 
 /// Assigns the value of `expression`, an Expected, to `target` (which may be a declaration), or
 /// returns its failure from the enclosing function.
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FERRY_TRY_ASSIGN(target, expression)                                                       \
   auto FERRY_PASTE(tried, __LINE__) = (expression);                                                \
   if (!FERRY_PASTE(tried, __LINE__)) [[unlikely]]                                                  \
     return FERRY_PASTE(tried, __LINE__).takeError();                                               \
   target = std::move(*FERRY_PASTE(tried, __LINE__))
-// NOLINTEND(bugprone-macro-parentheses)

@@ -235,8 +235,10 @@ int main(int, char **argv) {
     fault(nullptr);
   if (is("overrun-far"))
     fault(cell + 1024);
-  if (is("injected"))
-    CHECK_TRUE(cuMemAlloc_v2(&cell, 8) == 2 && cuMemAlloc_v2(&cell, 8) == 0);
+  if (is("injected")) {
+    CHECK_EQ(cuMemAlloc_v2(&cell, 8), 2);
+    CHECK_EQ(cuMemAlloc_v2(&cell, 8), 0);
+  }
   if (is("touch"))
     *cell = 1;
   if (is("touch-global"))

@@ -60,7 +60,7 @@ def lit(tally: Tally, **parameters: str) -> None:
     report = BUILD / "lit.json"
     report.unlink(missing_ok=True)
     line = [str(toolchain.LLVM_BIN / "lit"), "-sv", "--no-progress-bar", f"-j{JOBS}"]
-    line += [f"-D{k}={v}" for k, v in {"build": BUILD, **parameters}.items()]
+    line += [f"-D{k}={v}" for k, v in {"build": str(BUILD), **parameters}.items()]
     subprocess.run([*line, "-o", str(report), "test"])
     if not report.exists():
         tally.record(label, False)

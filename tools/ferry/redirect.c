@@ -30,7 +30,6 @@ static bool findOurs(const char *file, struct stat *status) {
 
 unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
-// NOLINTNEXTLINE(readability-non-const-parameter)
 char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
   (void)cookie;
   const char *file = basename(name);

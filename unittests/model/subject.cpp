@@ -7,7 +7,6 @@
 #include <forward_list>
 #include <sys/mman.h>
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
                                             int64_t type, const char *name);
 

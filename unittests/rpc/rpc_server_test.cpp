@@ -173,6 +173,7 @@ TEST_P(Rpc, GivesMemoryBackOnlyWhileNoKernelRuns) {
 TEST_P(Rpc, ServesManyWarpsAtOnce) {
   start();
   std::vector<std::jthread> warps;
+  warps.reserve(4);
   for (uint32_t port = 0; port < 4; ++port)
     warps.emplace_back([this, port] {
       for (uint32_t round = 0; round < 30; ++round) {

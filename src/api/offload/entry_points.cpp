@@ -107,7 +107,6 @@ Error checkAndRun(const Call &call, Error (*implementation)(Parameters...), Give
 
 } // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming)
 #define OL_LIFETIME_FUNCTION(name)                                                                 \
   FERRY_EXPORT ol_result_t ferry_##name(ol_code_location_t *location) {                            \
     return finish({#name, "()", location}, ol::name());                                            \
@@ -118,6 +117,5 @@ Error checkAndRun(const Call &call, Error (*implementation)(Parameters...), Give
     return finish(call, checkAndRun(call, ol::name, OL_UNPACK arguments), OL_UNPACK arguments);    \
   }
 #include "ferry/OffloadFunctions.def"
-// NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
 
 } // namespace ferry::ol

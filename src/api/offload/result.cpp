@@ -15,7 +15,7 @@ public:
   void log(llvm::raw_ostream &out) const override { out << text; }
   std::error_code convertToErrorCode() const override { return llvm::inconvertibleErrorCode(); }
 
-  static inline char ID; // NOLINT(readability-identifier-naming): ErrorInfo asks for this name.
+  static inline char ID; // ErrorInfo asks for this name.
   ol_errc_t code;
   std::string text;
 };

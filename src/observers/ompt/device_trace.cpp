@@ -5,7 +5,7 @@
 #include <chrono>
 #include <utility>
 
-extern "C" double omp_get_wtime(); // NOLINT(readability-identifier-naming)
+extern "C" double omp_get_wtime();
 
 namespace ferry::ompt {
 namespace {

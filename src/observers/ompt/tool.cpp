@@ -1,7 +1,6 @@
 #include "observers/ompt/tool.h"
 
 /// If a tool is active, libomp calls `initialize` at once, and keeps the pointer.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" void ompt_libomp_connect(ompt_start_tool_result_t *offloadRuntime);
 
 namespace ferry::ompt {

@@ -58,7 +58,6 @@ using DataCall = void(void *, int64_t device, int32_t count, void **bases, void 
 
 } // namespace
 
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 DataCall __tgt_target_data_begin_mapper, __tgt_target_data_begin_nowait_mapper,
     __tgt_target_data_end_mapper, __tgt_target_data_end_nowait_mapper,
@@ -74,7 +73,6 @@ int omp_target_associate_ptr(const void *, const void *, size_t size, size_t off
 int omp_target_disassociate_ptr(const void *, int device);
 int omp_target_memcpy(void *, const void *, size_t size, size_t, size_t, int to, int from);
 }
-// NOLINTEND(readability-identifier-naming)
 
 namespace {
 

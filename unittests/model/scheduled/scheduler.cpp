@@ -100,7 +100,7 @@ void ferry::schedulePoint(bool blocked) {
 }
 
 /// What -fsanitize-coverage=trace-pc calls in each basic block.
-extern "C" void __sanitizer_cov_trace_pc() { // NOLINT(readability-identifier-naming)
+extern "C" void __sanitizer_cov_trace_pc() {
   if (auto *scheduler = ferry::model::Scheduler::active)
     scheduler->atBlock();
 }

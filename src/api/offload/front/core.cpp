@@ -38,7 +38,7 @@ bool bindCore(void *library) {
   void *library = openCore();
   if (library && bindCore(library))
     return;
-  const char *reason = dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread.
+  const char *reason = dlerror();
   snprintf(whyMissing, sizeof whyMissing,
            "Ferry's %s must be in the same folder as its ol* library: %s", kCoreName,
            reason ? reason : "that folder was not found");

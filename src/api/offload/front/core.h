@@ -26,7 +26,6 @@ ol_result_t call(ol_result_t (*function)(Parameters...), Arguments... arguments)
 } // namespace ferry::front
 
 // With these two, OffloadFunctions.def defines a front's functions.
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FERRY_FORWARD_LIFETIME(name)                                                               \
   ol_result_t name() { return ferry::front::call(ferry::front::core.name, nullptr); }              \
   ol_result_t name##WithCodeLoc(ol_code_location_t *CodeLocation) {                                \
@@ -39,4 +38,3 @@ ol_result_t call(ol_result_t (*function)(Parameters...), Arguments... arguments)
   ol_result_t name##WithCodeLoc(OL_UNPACK parameters, ol_code_location_t *CodeLocation) {          \
     return ferry::front::call(ferry::front::core.name, OL_UNPACK arguments, CodeLocation);         \
   }
-// NOLINTEND(bugprone-macro-parentheses)
