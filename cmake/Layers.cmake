@@ -28,9 +28,6 @@ target_link_libraries(ferry_core PUBLIC ferry_options ${FERRY_LIBFFI} ${FERRY_LI
 # Compiles the sources under `folder` as the object library ferry_<name>, a part of ferry_core.
 function(ferry_add_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_library(ferry_${name} OBJECT ${sources})
   target_link_libraries(ferry_${name} PUBLIC ferry_options)
   set_target_properties(ferry_${name} PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})

@@ -23,6 +23,4 @@ foreach(version 19.1 20.1 21.1 23.1)
     libomptarget.so.22.1 ${PROJECT_BINARY_DIR}/lib/libomptarget.so.${version})
 endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/offload/CMakeLists.txt)
-  add_subdirectory(offload)
-endif()
+add_subdirectory(offload)
