@@ -13,10 +13,8 @@ AllocatorOptions allocatorOptions(Device &device, const DeviceProperties &proper
   limit = settings().cacheLimit.value_or(limit);
   if (kind != MemoryKind::Device)
     limit = std::min(limit, kMostCachedHostMemory);
-  return {kind, limit, settings().poolThreshold.value_or(UINT64_MAX), [&device] {
-            for (MemoryKind each : {MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared})
-              device.allocator(each).trim();
-          }};
+  return {kind, limit, settings().poolThreshold.value_or(UINT64_MAX),
+          [&device] { device.emptyCaches(); }};
 }
 
 } // namespace
@@ -27,5 +25,10 @@ Device::Device(DeviceProperties properties)
                   Allocator(*this, allocatorOptions(*this, properties_, MemoryKind::Host)),
                   Allocator(*this, allocatorOptions(*this, properties_, MemoryKind::Shared))},
       pinnedMap_(*this) {}
+
+void Device::emptyCaches() {
+  for (Allocator &each : allocators_)
+    each.trim();
+}
 
 } // namespace ferry

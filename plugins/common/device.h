@@ -80,6 +80,8 @@ public:
   Allocator &allocator(MemoryKind kind = MemoryKind::Device) {
     return allocators_[static_cast<size_t>(kind)];
   }
+  /// Gives the cached memory of all kinds back to the driver.
+  [[gnu::cold]] void emptyCaches();
   /// Allocations that the program holds by address alone.
   UserAllocations &userAllocations() { return userAllocations_; }
   PinnedMap &pinnedMap() { return pinnedMap_; }

@@ -62,8 +62,7 @@ Expected<ElfHeader> readElfHeader(llvm::StringRef bytes) {
   std::memcpy(&header, bytes.data(), sizeof header);
   if (header.getFileClass() != ELFCLASS64 || header.getDataEncoding() != ELFDATA2LSB)
     return makeError(ErrorCode::InvalidImage, "the device image is not 64-bit little-endian");
-  return ElfHeader{header.e_machine, header.e_ident[EI_OSABI], header.e_ident[EI_ABIVERSION],
-                   header.e_flags};
+  return ElfHeader{header.e_machine, header.e_ident[EI_ABIVERSION], header.e_flags};
 }
 
 Expected<ElfFile> ElfFile::parse(llvm::StringRef bytes) {

@@ -13,7 +13,6 @@ namespace ferry {
 
 struct ElfHeader {
   uint16_t machine = 0;
-  uint8_t osAbi = 0;
   uint8_t abiVersion = 0;
   uint32_t flags = 0;
 };

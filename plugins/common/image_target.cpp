@@ -10,22 +10,12 @@
 namespace ferry {
 namespace {
 
-#if defined(__x86_64__)
-constexpr uint16_t kHostMachine = llvm::ELF::EM_X86_64;
-constexpr llvm::StringLiteral kHostArchitecture = "x86_64";
-#elif defined(__aarch64__)
-constexpr uint16_t kHostMachine = llvm::ELF::EM_AARCH64;
-constexpr llvm::StringLiteral kHostArchitecture = "aarch64";
-#else
-#error "Ferry supports x86-64 and AArch64 hosts"
-#endif
-
 /// The image inside the container that clang's offload packager writes.
 Expected<llvm::StringRef> unwrapImage(llvm::StringRef bytes) {
   using llvm::support::endian::read64le;
   constexpr size_t kHeaderSize = 32, kEntryOffsetAt = 16;
   constexpr size_t kEntrySize = 40, kImageOffsetAt = 24, kImageSizeAt = 32;
-  if (!bytes.starts_with("\x10\xFF\x10\xAD"))
+  if (!bytes.starts_with(kWrapperMagic))
     return bytes;
   if (bytes.size() >= kHeaderSize) {
     llvm::StringRef entry = bytes.substr(read64le(bytes.data() + kEntryOffsetAt), kEntrySize);
@@ -122,7 +112,7 @@ Expected<ImageTarget> identifyElf(llvm::StringRef bytes) {
     return ImageTarget{DeviceKind::Cuda, cubinArchitecture(header), false, bytes};
   case llvm::ELF::EM_AMDGPU:
     return ImageTarget{DeviceKind::Amdgpu, amdgpuArchitecture(header), false, bytes};
-  case kHostMachine:
+  case llvm::ELF::EM_X86_64:
     return ImageTarget{DeviceKind::Host, kHostArchitecture.str(), false, bytes};
   default:
     return makeError(ErrorCode::InvalidImage,

@@ -12,6 +12,13 @@ enum class DeviceKind : uint8_t { Cuda, Amdgpu, Host };
 /// "CUDA", "AMDGPU" or "CPU".
 const char *kindName(DeviceKind kind);
 
+#ifndef __x86_64__
+#error "Ferry supports only x86-64 hosts"
+#endif
+inline constexpr llvm::StringLiteral kHostArchitecture = "x86_64";
+
+/// Begins the container that clang's offload packager puts around an image.
+inline constexpr llvm::StringLiteral kWrapperMagic = "\x10\xFF\x10\xAD";
 inline constexpr llvm::StringLiteral kFatBinaryMagic = "\x50\xED\x55\xBA";
 
 struct ImageTarget {

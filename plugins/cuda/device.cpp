@@ -42,11 +42,6 @@ Error CudaDevice::failure(const char *function, Result result) {
   return driver_.failure(function, result);
 }
 
-void CudaDevice::emptyCaches() {
-  for (MemoryKind kind : {MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared})
-    allocator(kind).trim();
-}
-
 void CudaDevice::reachPeer(const CudaDevice &peer) {
   Locked locked(peersMutex_);
   if (isLost() || llvm::is_contained(peersTried_, &peer))

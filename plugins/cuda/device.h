@@ -103,7 +103,6 @@ private:
   Error startDriver() override;
   Error applyLimit(int limit, const char *setting, std::optional<uint64_t> bytes);
   [[gnu::cold]] Error failure(const char *function, Result result);
-  [[gnu::cold]] void emptyCaches();
   /// As check(), but giving something back to a lost device is no failure.
   Error checkRelease(const char *function, Result result);
   Error registerRange(HostRange range);

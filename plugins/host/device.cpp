@@ -14,14 +14,6 @@
 namespace ferry::host {
 namespace {
 
-#ifdef __aarch64__
-constexpr uint16_t kElfMachine = llvm::ELF::EM_AARCH64;
-constexpr const char *kArchitecture = "aarch64";
-#else
-constexpr uint16_t kElfMachine = llvm::ELF::EM_X86_64;
-constexpr const char *kArchitecture = "x86_64";
-#endif
-
 /// Blocks from this size up are mappings of their own, so freeing one returns it to the system.
 constexpr size_t kSmallestMapping = size_t{64} << 10;
 constexpr size_t kHugePageSize = size_t{2} << 20;
@@ -55,7 +47,7 @@ DeviceProperties describeDevice(uint32_t index) {
   properties.index = index;
   properties.name = "CPU";
   properties.vendor = "Generic";
-  properties.architecture = kArchitecture;
+  properties.architecture = kHostArchitecture.str();
   properties.driverVersion = FERRY_VERSION;
   properties.uid = "CPU-" + std::to_string(index);
   properties.memoryBytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
@@ -78,9 +70,9 @@ Error HostDevice::checkImage(const ImageTarget &image) const {
   if (image.isBitcode)
     return Error::success();
   FERRY_TRY_ASSIGN(ElfHeader header, readElfHeader(image.bytes));
-  if (header.machine != kElfMachine)
+  if (header.machine != llvm::ELF::EM_X86_64)
     return makeError(ErrorCode::InvalidImage, "the image is for {0}, but this CPU is {1}",
-                     image.architecture, kArchitecture);
+                     image.architecture, kHostArchitecture);
   return Error::success();
 }
 

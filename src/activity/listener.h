@@ -124,8 +124,6 @@ public:
   /// omp_target_free is refusing this pointer.
   virtual void freeRefused(const Construct &, DeviceAddress, llvm::StringRef /*why*/) {}
 
-  /// The program called a routine wrongly, and was told so. It goes on.
-  virtual void misuseReported(const Construct &, const Failure &) {}
   /// The error has been printed, and the process aborts next.
   virtual void fatalError() {}
 };

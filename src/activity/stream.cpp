@@ -16,8 +16,6 @@ void subscribe(Listener &listener) {
   detail::listenerCount.store(count + 1, std::memory_order_release);
 }
 
-void unsubscribeAll() { detail::listenerCount.store(0, std::memory_order_release); }
-
 llvm::ArrayRef<Listener *> listeners() {
   return {subscribed.data(), detail::listenerCount.load(std::memory_order_acquire)};
 }

@@ -18,8 +18,6 @@ inline bool isOn() {
 
 /// Adds a listener for good. Only one thread at a time may do so.
 void subscribe(Listener &listener);
-/// For tests, while no construct is running.
-void unsubscribeAll();
 
 llvm::ArrayRef<Listener *> listeners();
 bool needsCompletion();

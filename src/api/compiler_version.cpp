@@ -1,14 +1,13 @@
 #include "api/compiler_version.h"
 
-#include "runtime/process.h"
 #include "runtime/registry.h"
+#include "support/module.h"
 
 #include "llvm/Support/Endian.h"
 
 namespace ferry {
 
 bool isFromClang23(const void *addressInModule) {
-  constexpr llvm::StringLiteral kWrapperMagic = "\x10\xFF\x10\xAD";
   constexpr size_t kLongestWrapper = 4096;
   HostRange module = moduleOf(addressInModule).memory;
   const char *image = nullptr;

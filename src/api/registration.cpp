@@ -5,6 +5,7 @@
 #include "api/start.h"
 #include "observers/info_log.h"
 #include "runtime/process.h"
+#include "support/module.h"
 
 #include <cstdio>
 

@@ -74,8 +74,7 @@ int reportStatus(Error error, const char *routine, const Construct &call) {
   if (failure.code == ErrorCode::DeviceLost)
     fail(makeError(std::move(failure)), call);
   failure.message = format("{0}: {1}", routine, failure.message);
-  printMessage(messageLine("error", failure.message) + noteLines(failure));
-  activity::emit(&Listener::misuseReported, call, failure);
+  reportError(makeError(std::move(failure)));
   return -1;
 }
 

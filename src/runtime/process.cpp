@@ -5,9 +5,7 @@
 #include "runtime/operation.h"
 
 #include <cxxabi.h>
-#include <link.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 namespace ferry {
 namespace {
@@ -43,34 +41,6 @@ void afterForkInChild() {
 }
 
 } // namespace
-
-Module moduleOf(const void *address) {
-  struct Search {
-    HostAddress address;
-    Module found;
-  } search{HostAddress(address), {}};
-  auto visit = [](dl_phdr_info *info, size_t, void *data) {
-    auto &[wanted, found] = *static_cast<Search *>(data);
-    Module module{.isProgram = HostAddress(info->dlpi_phdr).value() == getauxval(AT_PHDR),
-                  .path = info->dlpi_name,
-                  .loadBias = info->dlpi_addr};
-    for (const ElfW(Phdr) &header : llvm::ArrayRef(info->dlpi_phdr, info->dlpi_phnum)) {
-      if (header.p_type != PT_LOAD)
-        continue;
-      auto segment =
-          HostRange::ofSize(HostAddress(info->dlpi_addr + header.p_vaddr), header.p_memsz);
-      module.memory = module.memory.hull(segment);
-      if (segment.contains(wanted))
-        module.segment = segment;
-    }
-    if (module.segment.empty())
-      return 0;
-    found = module;
-    return 1;
-  };
-  dl_iterate_phdr(visit, &search);
-  return search.found;
-}
 
 void watchForExit() {
   if (isExiting())

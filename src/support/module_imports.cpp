@@ -1,6 +1,6 @@
 #include "support/module_imports.h"
 
-#include "support/address.h"
+#include "support/module.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/MathExtras.h"
@@ -26,27 +26,19 @@ template <typename T> const T *dynamicTable(const link_map &module, int tag) {
       .pointer<const T>();
 }
 
-HostAddress pageOf(uintptr_t address) { return HostAddress(llvm::alignDown(address, kPageSize)); }
+HostAddress pageOf(HostAddress address) {
+  return HostAddress(llvm::alignDown(address.value(), kPageSize));
+}
 
 /// The pages that the loader protected after relocating them.
 HostRange readOnlyPagesOf(const link_map &module) {
-  std::pair<uintptr_t, HostRange> search{module.l_addr, {}};
-  auto visit = [](dl_phdr_info *info, size_t, void *data) {
-    auto &[base, pages] = *static_cast<decltype(search) *>(data);
-    if (info->dlpi_addr != base)
-      return 0;
-    for (const Elf64_Phdr &segment : llvm::ArrayRef(info->dlpi_phdr, info->dlpi_phnum))
-      if (segment.p_type == PT_GNU_RELRO)
-        pages = {pageOf(base + segment.p_vaddr), pageOf(base + segment.p_vaddr + segment.p_memsz)};
-    return 1;
-  };
-  dl_iterate_phdr(visit, &search);
-  return search.second;
+  HostRange relocated = moduleOf(module.l_ld).relocated;
+  return {pageOf(relocated.begin), pageOf(relocated.end)};
 }
 
 void storeImport(HostAddress slot, void *function, HostRange readOnly) {
   std::atomic_ref import(*slot.pointer<void *>());
-  void *page = pageOf(slot.value()).pointer();
+  void *page = pageOf(slot).pointer();
   bool isReadOnly = readOnly.contains(slot);
   if (import.load() == function || (isReadOnly && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0))
     return;

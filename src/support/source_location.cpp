@@ -3,6 +3,7 @@
 #include "support/error.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Demangle/Demangle.h"
 
 namespace ferry {
 namespace {
@@ -56,6 +57,13 @@ SourceLocation SourceLocation::ofVariable(const char *text) {
 
 std::string SourceLocation::place() const {
   return format("{0}:{1}:{2}", file.substr(file.rfind('/') + 1), line, column);
+}
+
+std::optional<RegionName> RegionName::ofKernel(llvm::StringRef kernel) {
+  if (!kernel.consume_front("__omp_offloading_"))
+    return std::nullopt;
+  auto [function, line] = kernel.split('_').second.split('_').second.rsplit("_l");
+  return RegionName{llvm::demangle(function), line.split('_').first};
 }
 
 std::string describeVariable(const char *text) {

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <optional>
 #include <string>
 
 namespace ferry {
@@ -24,6 +25,15 @@ struct SourceLocation {
   bool isKnown() const { return line != 0; }
   /// "file:line:column", with the file's folder left out as LLVM does.
   std::string place() const;
+};
+
+/// The place that a kernel's name tells, even without debug information.
+struct RegionName {
+  std::string function; ///< Demangled.
+  llvm::StringRef line;
+
+  /// From `__omp_offloading_<hex>_<hex>_<function>_l<line>`. Nothing for any other kernel.
+  static std::optional<RegionName> ofKernel(llvm::StringRef kernel);
 };
 
 /// "'a[0:n]'", or "a variable" without debug information.

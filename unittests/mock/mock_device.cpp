@@ -115,8 +115,7 @@ size_t MockDevice::liveBlocks() const {
 }
 
 size_t MockDevice::blocksInUse() {
-  for (MemoryKind kind : {MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared})
-    allocator(kind).trim();
+  emptyCaches();
   return liveBlocks();
 }
 

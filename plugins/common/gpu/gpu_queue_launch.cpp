@@ -3,8 +3,6 @@
 #include "support/settings.h"
 #include "support/source_location.h"
 
-#include "llvm/Demangle/Demangle.h"
-
 namespace ferry {
 namespace {
 
@@ -57,16 +55,12 @@ Expected<GroupMemoryPlan> planGroupMemory(const GpuKernel &kernel, const Launch 
                    kernel.name(), wanted, device.groupMemoryBytes, staticBytes);
 }
 
-/// Without debug information, a region's name still tells its place:
-/// `__omp_offloading_<hex>_<hex>_<function>_l<line>`.
 std::string describeKernelPlace(llvm::StringRef name, const char *location) {
   SourceLocation source = SourceLocation::ofConstruct(location);
   if (source.isKnown())
     return format(", at {0} in {1}", source.place(), source.name);
-  if (!name.consume_front("__omp_offloading_"))
-    return {};
-  auto [function, line] = name.split('_').second.split('_').second.rsplit("_l");
-  return format(", at line {0} in {1}", line.split('_').first, llvm::demangle(function));
+  std::optional<RegionName> region = RegionName::ofKernel(name);
+  return region ? format(", at line {0} in {1}", region->line, region->function) : "";
 }
 
 } // namespace

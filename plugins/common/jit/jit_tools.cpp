@@ -1,19 +1,15 @@
 #include "plugins/common/jit/jit_tools.h"
 
 #include "support/message.h"
+#include "support/subprocess.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
-#include <csignal>
-#include <cstring>
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace ferry {
@@ -55,46 +51,19 @@ Error missingTools(const std::string &what, const char *remedy) {
                            {remedy}});
 }
 
-/// Runs `arguments` with its output in `log`, and says what went wrong, if anything. LLVM's
-/// ExecuteAndWait would pass on an ignored SIGCHLD, and clang could then not wait for its linker.
-std::string spawnAndWait(std::vector<std::string> &arguments, const std::string &log) {
-  std::vector<char *> words;
-  for (std::string &argument : arguments)
-    words.push_back(argument.data());
-  words.push_back(nullptr);
+/// Runs `command` with its output in `log`, and says what went wrong, if anything.
+std::string runLogged(std::vector<std::string> command, const std::string &log) {
+  int file = open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0)
+    return llvm::errnoAsErrorCode().message();
+  Subprocess tool{.command = std::move(command), .output = file, .errors = file};
   // A library preloaded into the program, such as a profiler's, has no business in the tools.
-  std::vector<char *> variables;
   for (char **each = environ; each != nullptr && *each != nullptr; ++each)
     if (!llvm::StringRef(*each).starts_with("LD_PRELOAD="))
-      variables.push_back(*each);
-  variables.push_back(nullptr);
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT,
-                                   S_IRUSR | S_IWUSR);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t reset;
-  sigemptyset(&reset);
-  sigaddset(&reset, SIGCHLD);
-  posix_spawnattr_setsigdefault(&attributes, &reset);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-  pid_t child = 0;
-  int error = posix_spawn(&child, words[0], &files, &attributes, words.data(), variables.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0)
-    return std::strerror(error);
-
-  // The status stays 0 if the program ignores its children, or reaps them itself.
-  int status = 0;
-  llvm::sys::RetryAfterSignal(-1, waitpid, child, &status, 0);
-  if (WIFSIGNALED(status))
-    return format("signal {0}", WTERMSIG(status));
-  return status == 0 ? "" : format("exit status {0}", WEXITSTATUS(status));
+      tool.environment.emplace_back(*each);
+  std::string trouble = runToEnd(tool);
+  close(file);
+  return trouble;
 }
 
 } // namespace
@@ -179,7 +148,7 @@ Expected<std::string> JitWorkshop::run(const std::string &tool, std::vector<std:
   arguments.insert(arguments.begin(), {tool, "-o", path});
   FERRY_DEBUG("running {0}", llvm::join(arguments, " "));
 
-  std::string trouble = spawnAndWait(arguments, log);
+  std::string trouble = runLogged(std::move(arguments), log);
   if (trouble.empty() && llvm::sys::fs::exists(path)) // A tool that fails leaves no output.
     return path;
 

@@ -80,8 +80,7 @@ void releaseIdleResources() {
     ListedDevice &listed = *handleTable<ListedDevice>().find(handle);
     listed.queues.clear();
     listed.events.clear();
-    for (MemoryKind kind : {MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared})
-      listed.device.allocator(kind).trim();
+    listed.device.emptyCaches();
   }
 }
 

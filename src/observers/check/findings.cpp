@@ -3,40 +3,24 @@
 #include "support/address.h"
 #include "support/message.h"
 #include "support/module_imports.h"
+#include "support/subprocess.h"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace ferry::check {
 namespace {
 
-/// The first line that the program prints; empty if it cannot be run.
+/// The first line that the program prints, which must be little; empty if it cannot be run.
 std::string firstLineOf(std::vector<std::string> command) {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
     return {};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  std::vector<char *> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string &word : command)
-    arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  std::array<char *, 1> noEnvironment{};
-  pid_t child = 0;
-  bool isRunning = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(),
-                                noEnvironment.data()) == 0;
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
+  runToEnd({.command = std::move(command), .output = ends[1]});
   std::array<char, PATH_MAX> text{};
-  ssize_t size = isRunning ? TEMP_FAILURE_RETRY(read(ends[0], text.data(), text.size())) : 0;
+  ssize_t size = read(ends[0], text.data(), text.size());
   close(ends[0]);
-  if (isRunning)
-    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  close(ends[1]);
   return llvm::StringRef(text.data(), std::max<ssize_t>(size, 0)).split('\n').first.str();
 }
 

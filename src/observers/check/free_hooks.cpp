@@ -1,6 +1,6 @@
 #include "observers/check/free_hooks.h"
 
-#include "runtime/process.h"
+#include "support/module.h"
 #include "support/module_imports.h"
 
 #include "llvm/ADT/STLExtras.h"

@@ -1,9 +1,8 @@
 #include "observers/profile/sites.h"
 
-#include "runtime/process.h"
+#include "support/module.h"
 #include "support/source_location.h"
 
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/JSON.h"
 
 #include <cerrno>
@@ -106,13 +105,14 @@ Variable &Sites::variable(Site &site, const char *name, uint64_t size) {
 void Sites::nameAfterKernel(Site &site, llvm::StringRef kernel) {
   if (!site.function.empty())
     return;
-  site.function = validText(kernel);
-  if (!kernel.consume_front("__omp_offloading_"))
+  std::optional<RegionName> region = RegionName::ofKernel(kernel);
+  if (!region) {
+    site.function = validText(kernel);
     return;
-  auto [function, line] = kernel.split('_').second.split('_').second.rsplit("_l");
-  std::string name = llvm::demangle(function);
+  }
+  const std::string &name = region->function;
   site.function =
-      validText(format("{0}, line {1}", name.substr(0, name.find('(', 1)), line.split('_').first));
+      validText(format("{0}, line {1}", name.substr(0, name.find('(', 1)), region->line));
 }
 
 void Sites::forgetAddresses() {
