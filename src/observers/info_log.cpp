@@ -91,8 +91,11 @@ void InfoLog::setBits(uint32_t bits) {
   auto &log = immortal<InfoLog>();
   log.bits_ = bits;
   static constinit std::atomic<bool> isSubscribed{false};
-  if (bits != 0 && !isSubscribed.exchange(true))
+  if (bits != 0 && !isSubscribed.exchange(true)) {
     activity::subscribe(log);
+    // What is still mapped at exit is printed like the table after one more construct.
+    std::atexit([] { immortal<InfoLog>().constructEnd({.kind = ConstructKind::ExitData}); });
+  }
 }
 
 std::string InfoLog::formatTable(Table &table, const char *location) {

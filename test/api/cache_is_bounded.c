@@ -1,8 +1,8 @@
 // Freed blocks of every size are reused, and the memory kept for that stays within its limit.
 //
 // REQUIRES: host
-// UNSUPPORTED: sanitizer
-// REASON: It reads the process's resident size, which shows only a CPU device's own memory.
+// UNSUPPORTED: sanitizer || checking
+// REASON: It reads the process's resident size, which shows only a CPU device's own memory. The checker uses memory of its own.
 //
 // RUN: %compile && env FERRY_CACHE_LIMIT=32M %run %t
 

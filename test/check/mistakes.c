@@ -106,6 +106,10 @@ static void hostTouch(void) {
   own[2] = 7;
   // TOUCH: check error: the host reads device memory at mistakes.c:[[@LINE+1]]: byte 8 of the 64 bytes
   CHECK_EQ(own[2], 7);
+#pragma omp target is_device_ptr(own)
+  own[0] = 0;
+  // TOUCH: check error: the host reads device memory at mistakes.c:[[@LINE+1]]: byte 0 of the 64 bytes
+  puts((const char *)own);
   omp_target_free(own, 0);
 #pragma omp target data map(data[0 : N]) use_device_ptr(data)
   // TOUCH: check error: the host writes device memory at mistakes.c:[[@LINE+1]]: byte 4 of 'data[0:N]'

@@ -1,5 +1,7 @@
 // A double, foreign or misdirected omp_target_free is reported, and harms no allocation.
 //
+// UNSUPPORTED: checking
+// REASON: The checker adds lines to stderr.
 // RUN: %compile && %run %t 2>&1 | FileCheck %s
 
 #include "check.h"

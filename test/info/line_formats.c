@@ -3,7 +3,8 @@
 // traces its internal lookups and unused devices, so there ours need only be among LLVM's.
 //
 // REQUIRES: host
-// REASON: LLVM's runtime is the reference, and it numbers GPUs differently.
+// UNSUPPORTED: checking
+// REASON: LLVM's runtime is the reference, and it numbers GPUs differently. The checker adds lines to stderr.
 //
 // DEFINE: %{bits} = 0
 // DEFINE: %{masked} = sed -E 's/0x[0-9a-f]{16}/ADDRESS/g' | sort

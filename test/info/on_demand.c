@@ -1,6 +1,8 @@
 // A program can turn the trace on and off and print the mapping table, and LIBOMPTARGET_DEBUG logs
 // in an ordinary build. With nothing asked for, the runtime says nothing.
 //
+// UNSUPPORTED: checking
+// REASON: The checker adds lines to stderr.
 // RUN: %compile
 // RUN: %run %t 2>&1 | count 0
 // RUN: %run %t ask 2>&1 | FileCheck %s --implicit-check-not=quiet

@@ -1,8 +1,8 @@
 // Once warm, launching a region calls no allocator, whatever it maps.
 //
 // REQUIRES: host
-// UNSUPPORTED: sanitizer
-// REASON: It replaces malloc, which the sanitizers also do and the fake drivers call.
+// UNSUPPORTED: sanitizer || checking
+// REASON: It replaces malloc, which the sanitizers also do and the fake drivers call. The checker uses memory of its own.
 //
 // RUN: %compile -rdynamic && %run %t
 

@@ -1,8 +1,8 @@
 // Loading, running and closing a library 100 times does not pile up memory,
 // address-space regions or file descriptors.
 //
-// UNSUPPORTED: thread-sanitizer
-// REASON: That sanitizer's shadow mappings would be counted as ours.
+// UNSUPPORTED: thread-sanitizer || checking
+// REASON: That sanitizer's shadow mappings would be counted as ours. The checker uses memory of its own.
 //
 // RUN: %compile-library
 // RUN: %compile

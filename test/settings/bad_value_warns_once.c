@@ -1,5 +1,7 @@
 // A bad setting gets one warning that names it, and its default. Values as people type them work.
 //
+// UNSUPPORTED: checking
+// REASON: The checker adds lines to stderr.
 // RUN: %compile
 // RUN: env LIBOMPTARGET_INFO=loud %run %t 2>&1 | FileCheck %s --check-prefix=BAD
 // RUN: env LIBOMPTARGET_INFO=loud %run %t 2>&1 | count 1

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <unwind.h>
 
 namespace ferry::check {
 namespace {
@@ -65,6 +66,31 @@ std::string describeCode(const void *instruction) {
     return format("at {0}", place);
   llvm::StringRef path = isProgram ? program_invocation_name : module->l_name;
   return format("at {0}+{1}", path.substr(path.rfind('/') + 1), offset);
+}
+
+const void *outsideCLibrary(const void *instruction) {
+  struct Walk {
+    const void *found;
+    bool hasReachedFault = false;
+  } walk{instruction};
+  auto visit = [](_Unwind_Context *frame, void *data) {
+    auto &[found, hasReachedFault] = *static_cast<Walk *>(data);
+    const char *address = HostAddress(_Unwind_GetIP(frame)).pointer<const char>();
+    if (!hasReachedFault && address != found)
+      return _URC_NO_REASON;
+    const link_map *module = linkMapOf(address);
+    bool isCaller = std::exchange(hasReachedFault, true);
+    if (module && llvm::StringRef(module->l_name).contains("/libc."))
+      return _URC_NO_REASON;
+    found = isCaller ? address - 1 : address;
+    return _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(visit, &walk);
+  return walk.found;
+}
+
+bool isFerryCode(const void *instruction) {
+  return linkMapOf(instruction) == linkMapOf(reinterpret_cast<const void *>(&isFerryCode));
 }
 
 bool isKernelCode(const void *instruction) {

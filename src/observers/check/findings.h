@@ -57,6 +57,10 @@ inline std::string describeCall(const void *returnAddress) {
   return describeCode(static_cast<const char *>(returnAddress) - 1);
 }
 
+/// From a fault handler: the faulting instruction, or if that is in the C library, the call of it.
+const void *outsideCLibrary(const void *instruction);
+bool isFerryCode(const void *instruction);
+
 /// Whether the instruction, or any other address, belongs to an image on a CPU device.
 bool isKernelCode(const void *instruction);
 

@@ -206,13 +206,17 @@ FaultAction Checker::onFault(const Fault &fault) {
   if (!holding || !holding->isSealed) // Another thread has opened it since.
     return FaultAction::Retry;
   unseal(*holding);
-  if (busy_ != 0 || isKernelCode(fault.instruction))
+  if (busy_ != 0)
     return FaultAction::Retry;
-  std::string line = hex(HostAddress(fault.instruction));
+  // The ol* API copies and launches without telling the activity stream.
+  const void *code = outsideCLibrary(fault.instruction);
+  if (isKernelCode(code) || isFerryCode(code))
+    return FaultAction::Retry;
+  std::string line = hex(HostAddress(code));
   if (findings_.isNew(Finding::HostTouchesDevice, line))
     findings_.report(Finding::HostTouchesDevice, line,
                      format("the host {0} device memory {1}: {2}",
-                            fault.writes ? "writes" : "reads", describeCode(fault.instruction),
+                            fault.writes ? "writes" : "reads", describeCode(code),
                             holding->describeRelative(fault.address)),
                      {"only kernels can use a device pointer; copy the data with omp_target_memcpy "
                       "or 'target update'"});
@@ -243,8 +247,9 @@ void Checker::reportCrash(const Fault &fault) {
   const Holding *freed = fault.isProtection ? inventory_.freedAt(fault.address) : nullptr;
 
   if (freed)
-    reportUseAfterFree(running.empty() ? "the host code " + describeCode(fault.instruction)
-                                       : running.front()->describe(),
+    reportUseAfterFree(running.empty()
+                           ? "the host code " + describeCode(outsideCLibrary(fault.instruction))
+                           : running.front()->describe(),
                        verb, *freed, fault.address);
   else if (!running.empty() && nearest && fault.isProtection &&
            nearest->distanceTo(fault.address) <= GuardedMemory::gapAround(nearest->range.size()))
