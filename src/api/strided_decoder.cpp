@@ -54,14 +54,6 @@ bool couldContinue(const StrideRecord &record, size_t index, uint64_t size) {
   return isCounted || isInnermost || size <= record.stride;
 }
 
-/// Whether each offset, taken as an index, lies within one step of the dimension around it.
-bool couldHoldIndices(llvm::ArrayRef<StrideRecord> dimensions) {
-  return llvm::all_of(llvm::zip(dimensions, dimensions.drop_front()), [](const auto &pair) {
-    const auto &[outer, inner] = pair;
-    return inner.offset * inner.stride < outer.stride;
-  });
-}
-
 /// `size` should be the number of records. With a length that is not a constant, clang up to 22
 /// passes the bytes of the innermost section instead. A dimension can look like the element, and
 /// then only the section's name tells whether more records follow.
@@ -80,10 +72,6 @@ Expected<size_t> countStrideRecords(const StrideRecord *records, uint64_t size, 
     }
     size_t named = countNamedRecords(name);
     if (named > last + 1 && named <= kMostStrideRecords)
-      continue;
-    // Up to clang 22, this is a run of as many characters as there are records so far.
-    if (named == 0 && endsByCount && record.count == size && couldHoldIndices({records, last}) &&
-        !isFromClang23(caller))
       continue;
     // clang 23 always passes the number.
     if (named == 0 && !endsByCount && size <= kMostStrideRecords && isFromClang23(caller))

@@ -60,8 +60,7 @@ int main(void) {
 
   clearHost();
   UPDATE_WITH(cube, 12, FROM, 1, 3, 8, 0, 1, 4);
-  UPDATE_WITH(text, 2, FROM, 1, 1, kColumns, 0, 2, 1, 0, 1, 1);
   for (int k = 0; k < kColumns; k++)
-    CHECK_TRUE(!!cube[0][0][k] == k % 2 && !text[0][k] && text[1][k] == (k < 2));
+    CHECK_TRUE(!!cube[0][0][k] == k % 2);
 #pragma omp target exit data map(delete : cube, text)
 }

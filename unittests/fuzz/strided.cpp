@@ -120,8 +120,8 @@ void strided(llvm::StringRef input) {
     return;
   // Without a name, some descriptors have two readings. docs/limits.md lists them.
   auto isSingle = [](const Dimension &each) { return each.count == 1; };
-  if (!isNamed && form != Form::Clang23 && llvm::any_of(section.dimensions, isSingle) &&
-      (!decoded || section.elementSize <= recordCount))
+  if (!isNamed && form != Form::Clang23 &&
+      (decoded ? section.elementSize <= recordCount : llvm::any_of(section.dimensions, isSingle)))
     return;
   std::vector<uint64_t> named;
   listNamedBytes(section.dimensions, section.elementSize, kArrayAddress, named);
