@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,9 +80,11 @@ def run_steps(steps: Steps) -> None:
     tally = Tally()
     for name in names:
         print(f"== {name}", flush=True)
-        start = time.monotonic()
+        start = os.times()
         steps[name](tally)
-        print(f"   {time.monotonic() - start:.0f} s", flush=True)
+        end = os.times()
+        cpu = sum(end[:4]) - sum(start[:4])
+        print(f"   {end.elapsed - start.elapsed:.0f} s, {cpu:.0f} s of CPU", flush=True)
     for failure in tally.failures:
         print(f"FAILED: {failure}")
     if tally.skipped:

@@ -94,7 +94,10 @@ void InfoLog::setBits(uint32_t bits) {
   if (bits != 0 && !isSubscribed.exchange(true)) {
     activity::subscribe(log);
     // What is still mapped at exit is printed like the table after one more construct.
-    std::atexit([] { immortal<InfoLog>().constructEnd({.kind = ConstructKind::ExitData}); });
+    std::atexit([] {
+      immortal<InfoLog>().constructEnd(
+          {.kind = ConstructKind::ExitData, .location = ";libomptarget;unknown;0;0;;"});
+    });
   }
 }
 

@@ -25,12 +25,6 @@ def build(tally: Tally, folder: Path = BUILD, sanitizer: str = "") -> bool:
     return built[folder]
 
 
-def clang_build(tally: Tally) -> None:
-    """The sanitizer builds compile the rest with clang, so the library is enough."""
-    make = ["cmake", "--build", str(lint.CLANG_BUILD), "--target", "omptarget"]
-    tally.run("clang build", configure(lint.CLANG_BUILD), make)
-
-
 def unit_tests(tally: Tally, folder: Path = BUILD, label: str = "unit") -> None:
     if not build(tally, folder):
         return
@@ -96,7 +90,6 @@ def benchmarks(tally: Tally) -> None:
 
 STEPS: Steps = {
     "build": build,
-    "clang": clang_build,
     **lint.STEPS,
     "unit": unit_tests,
     "host": lit,
