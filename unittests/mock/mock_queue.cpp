@@ -8,6 +8,14 @@
 namespace ferry::mock {
 namespace {
 
+/// A staged download may read gaps that another kernel is writing. Those bytes are dropped, so it
+/// is no race that ThreadSanitizer should report.
+__attribute__((no_sanitize("thread"), noinline)) void
+copyUnwatched(char *to, const volatile char *from, size_t size) {
+  for (size_t offset = 0; offset < size; ++offset)
+    to[offset] = from[offset];
+}
+
 /// Sleeps at once. The standard one spins first, which starves the threads under test.
 class Semaphore {
 public:
@@ -141,7 +149,10 @@ public:
     ++device_.downloads;
     return add("download", [=, this] {
       checkTransfer(from, to, size, memory);
-      std::memcpy(to.pointer(), from.pointer(), size);
+      if (memory == HostMemory::Staging)
+        copyUnwatched(to.pointer<char>(), from.pointer<char>(), size);
+      else
+        std::memcpy(to.pointer(), from.pointer(), size);
     });
   }
 

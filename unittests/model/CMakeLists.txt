@@ -24,10 +24,14 @@ endforeach()
 
 # Runs `count` seeds of `part` on each of the targets that follow.
 function(ferry_add_model_check part count)
+  set(environment LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/drivers TSAN_OPTIONS=atexit_sleep_ms=0)
+  if(part STREQUAL "endings") # A forked child has lost the threads that point to their memory.
+    list(APPEND environment ASAN_OPTIONS=detect_leaks=0)
+  endif()
   foreach(target IN LISTS ARGN)
     add_test(NAME model_${part}_${target} COMMAND model_check ${part} ${target} ${count})
     set_tests_properties(model_${part}_${target} PROPERTIES
-      ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/drivers
+      ENVIRONMENT "${environment}"
       FIXTURES_REQUIRED "model_host_image;model_${target}_image")
   endforeach()
 endfunction()

@@ -87,6 +87,8 @@ void chooseSettings(uint64_t block) {
   };
   setenv("OMP_TARGET_OFFLOAD", "mandatory", 1);
   setenv("KMP_BLOCKTIME", "0", 1);
+  // Under ThreadSanitizer libomp would load its own tool, and a listener turns fast paths off.
+  setenv("OMP_TOOL", "disabled", 1);
   setIf(block % 3 == 1, "FERRY_FAST_PATHS", "off");
   // Without caching, every free reaches the driver, which poisons the memory.
   setIf(block % 4 >= 2, "LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0");
