@@ -102,7 +102,7 @@ def run(build: Path, name: str, seconds: int) -> bool:
     kept = folder / ("kept" if seconds else "quick") / name
     if not seconds:
         shutil.rmtree(kept, ignore_errors=True)
-    line = [folder / "fuzz", f"--{name}", *prepare_inputs(build, name, kept)]
+    line = [f"{folder}/fuzz", f"--{name}", *map(str, prepare_inputs(build, name, kept))]
     line += [f"-artifact_prefix={folder}/{name}-", "-print_final_stats=1"]
     line += ["-malloc_limit_mb=256", "-timeout=60", "-print_funcs=0"]
     if seconds:
