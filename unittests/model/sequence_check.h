@@ -41,9 +41,9 @@ private:
   const Arena arena_;
   Model before_;
   Model model_;
-  /// The step that is running, or has failed.
-  const Step *step_ = nullptr;
   Step release_;
+  /// The step that is running, or has failed.
+  const Step *step_ = &release_;
   Bytes expected_;
   std::vector<uint8_t> actual_;
 };
