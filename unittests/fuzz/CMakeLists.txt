@@ -1,6 +1,11 @@
 # One libFuzzer program for all of Ferry's parsers. They are compiled again, with the counters that
 # guide it. tools/fuzz.py makes the seeds and runs it.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(NOT (FERRY_SANITIZE STREQUAL "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
+  # Never built, but listed for clang-tidy.
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(fuzz_sources PRIVATE ferry_options)
+  set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
   return()
 endif()
 
@@ -16,7 +21,6 @@ set(parsers
   src/support/address.cpp src/support/error.cpp src/support/message.cpp src/support/rank.cpp
   src/support/settings.cpp src/support/source_location.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzz ${sources} ${parsers})
 target_link_libraries(fuzz PRIVATE ferry_options)
 target_compile_options(fuzz PRIVATE -fsanitize=fuzzer)
