@@ -89,6 +89,17 @@ std::vector<uint64_t> copiedBytes(const StridedSection &decoded) {
   return bytes;
 }
 
+/// The cases in docs/limits.md, which only the section's name can settle.
+bool hasTwoReadings(const Section &section, bool wasAccepted) {
+  llvm::ArrayRef<Dimension> all = section.dimensions;
+  if (!wasAccepted)
+    return llvm::any_of(all, [](const Dimension &each) { return each.count == 1; });
+  for (size_t index = 1; index < all.size(); ++index)
+    if (all[index].count == 0 && all[index].pitch == all[index - 1].pitch)
+      return true;
+  return section.elementSize <= all.size() + 1;
+}
+
 } // namespace
 
 void strided(llvm::StringRef input) {
@@ -118,10 +129,7 @@ void strided(llvm::StringRef input) {
   FUZZ_CHECK(!decoded || !decoded->hull.wraps());
   if (!section.isValid)
     return;
-  // Without a name, some descriptors have two readings. docs/limits.md lists them.
-  auto isSingle = [](const Dimension &each) { return each.count == 1; };
-  if (!isNamed && form != Form::Clang23 &&
-      (decoded ? section.elementSize <= recordCount : llvm::any_of(section.dimensions, isSingle)))
+  if (!isNamed && form != Form::Clang23 && hasTwoReadings(section, decoded.has_value()))
     return;
   std::vector<uint64_t> named;
   listNamedBytes(section.dimensions, section.elementSize, kArrayAddress, named);
