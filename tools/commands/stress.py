@@ -6,8 +6,10 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import fuzz
 import mutants
-from checks import BUILD, JOBS, Steps, Tally, run_steps
+import toolchain
+from checks import BUILD, JOBS, Steps, Tally, configure, run_steps
 
 MODEL = BUILD / "unittests/model"
 # Each target takes the seeds that follow the last one's, so no program runs twice.
@@ -23,6 +25,8 @@ ENDINGS = {"host": 200, "mock": 100, "cuda": 100, "amdgpu": 100}
 RECOVERY = {"mock": 1000}
 FAULTS = {"mock": 8, "cuda": 8, "amdgpu": 8}
 SCHEDULES = 100_000
+FUZZ_SECONDS = 600
+SOAK = {"host": 100_000_000, "cuda": 1_000_000, "amdgpu": 1_000_000}
 
 
 def prepare(tally: Tally) -> bool:
@@ -66,6 +70,26 @@ def schedules(tally: Tally) -> None:
     run_side_by_side(tally, "schedule_check", runs)
 
 
+def fuzzers(tally: Tally) -> None:
+    folder = BUILD / "variants/address"
+    make = ["cmake", "--build", str(folder), "--target", "fuzz"]
+    if tally.run("fuzzer build", configure(folder, "-DFERRY_SANITIZE=address"), make):
+        for name, passed in fuzz.run_all(folder, FUZZ_SECONDS).items():
+            tally.record(f"fuzz {name}", passed)
+
+
+def soak(tally: Tally) -> None:
+    if not tally.run("default build", ["tools/commands/build.sh"]):
+        return
+    for target, count in SOAK.items():
+        if target == "cuda" and not toolchain.cuda_root():
+            tally.skip("soak on cuda", "ptxas is not installed")
+            continue
+        line = [str(toolchain.LLVM_BIN / "lit"), "-a", "--timeout=7200", "test/soak"]
+        line += [f"-Dbuild={BUILD}", f"-Dtarget={target}", f"-Dconstructs={count}"]
+        tally.record(f"soak on {target}", subprocess.run(line).returncode == 0)
+
+
 PARTS: Steps = {
     "sequences": partial(model_check, part="sequences", counts=SEQUENCES),
     "schedules": schedules,
@@ -74,6 +98,8 @@ PARTS: Steps = {
     "recovery": partial(model_check, part="recovery", counts=RECOVERY),
     "faults": partial(model_check, part="faults", counts=FAULTS),
     "endings": partial(model_check, part="endings", counts=ENDINGS),
+    "fuzz": fuzzers,
+    "soak": soak,
 }
 
 if __name__ == "__main__":
