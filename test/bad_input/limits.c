@@ -3,8 +3,8 @@
 // RUN: %compile %link-ferry -lFerryOffload
 // RUN: env MALLOC_ARENA_MAX=1 OMP_NUM_THREADS=2 prlimit --as=1073741824 --cpu=20 %run %t
 // REQUIRES: ferry, host
-// UNSUPPORTED: sanitizer
-// REASON: No plugin has a say in these limits, and a sanitizer needs terabytes of addresses.
+// UNSUPPORTED: sanitizer, checking
+// REASON: No plugin has a say in these limits, and sanitizers and the checker need more addresses.
 #include "Inputs/refusals.h"
 
 #include "../offload/Inputs/ol_check.h"

@@ -2,7 +2,8 @@
 // with a message, and leave the data that was on the device as it was.
 // RUN: %compile %link-ferry && %run %t
 // REQUIRES: ferry
-// REASON: LLVM checks few of these.
+// UNSUPPORTED: checking
+// REASON: LLVM checks few of these, and the checker counts them as errors.
 #include "Inputs/refusals.h"
 
 #include <limits.h>

@@ -5,8 +5,8 @@
 // RUN: %compile-library
 // RUN: %compile
 // RUN: %run %t %t.so %{soak-constructs}
-// UNSUPPORTED: sanitizer, llvm
-// REASON: A sanitizer keeps freed memory and ended threads on record, and LLVM keeps libraries.
+// UNSUPPORTED: sanitizer, checking, llvm
+// REASON: Sanitizers and the checker hold freed memory back, and LLVM keeps libraries.
 #define _GNU_SOURCE
 #include "check.h"
 
@@ -76,7 +76,8 @@ static void step(int *values, int length, int device) {
 }
 
 static void *work(void *seed) {
-  unsigned random = (uintptr_t)seed;
+  // A GPU's share is too short to meet every size by chance, so its threads all draw the same ones.
+  unsigned random = TEST_ON_GPU ? 1 : (uintptr_t)seed;
   int *page = aligned_alloc(4096, 4 * 4096), length = 0;
   for (int i = 0; i < stepsInRound; i++) {
     int *values = chooseValues(page, rand_r(&random), i, &length);
