@@ -6,7 +6,15 @@
 
 #include "llvm/ADT/DenseMap.h"
 
+#include <bit>
+
 namespace ferry {
+
+/// What GPU drivers give, and kernels written for them count on. No smaller object can need it.
+inline size_t userAlignment(size_t size) {
+  constexpr size_t kDriverAlignment = 256;
+  return std::clamp(std::bit_floor(size), Allocator::kMinAlignment, kDriverAlignment);
+}
 
 struct UserAllocation {
   DeviceRange range;

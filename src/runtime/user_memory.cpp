@@ -33,10 +33,8 @@ StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation 
 Expected<Allocation> allocateBlock(OffloadDevice *device, MemoryKind kind, size_t size) {
   if (!device)
     return Allocation{DeviceAddress(size <= PTRDIFF_MAX ? std::malloc(size) : nullptr), {}};
-  // As much as GPU drivers give, for anything large enough to need it.
-  constexpr size_t kMostAlignment = 256;
-  size_t alignment = std::clamp(std::bit_floor(size), Allocator::kMinAlignment, kMostAlignment);
-  Expected<Allocation> allocation = device->driver.allocator(kind).allocate(size, alignment);
+  Expected<Allocation> allocation =
+      device->driver.allocator(kind).allocate(size, userAlignment(size));
   if (allocation) [[likely]]
     return allocation;
   Failure failure = takeFailure(allocation.takeError());

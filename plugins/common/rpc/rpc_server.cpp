@@ -54,17 +54,29 @@ public:
              mailboxes_.hostFlags, mailboxes_.deviceFlags, mailboxes_.headers, mailboxes_.packets})
       client_.push_back(reinterpret_cast<uint64_t>(part));
     client_.resize(layout.size / sizeof(uint64_t));
-    thread_ = std::thread([this] { run(); });
+  }
+
+  Error startThread() {
+    pthread_t thread{};
+    auto serve = [](void *self) -> void * {
+      static_cast<ThreadedRpcServer *>(self)->run();
+      return nullptr;
+    };
+    if (int code = pthread_create(&thread, nullptr, serve, this))
+      return makeError(ErrorCode::OutOfMemory,
+                       "cannot start the thread that serves the GPU libc: {0}",
+                       std::strerror(code));
+    thread_ = thread;
+    return Error::success();
   }
 
   ~ThreadedRpcServer() override {
-    if (getpid() != process_) { // A forked child has no such thread.
-      thread_.detach();
+    if (getpid() != process_) // A forked child has no such thread.
       return;
-    }
     isStopping_.store(true);
     immortal<RpcAlarm>().ring();
-    thread_.join();
+    if (thread_)
+      pthread_join(*thread_, nullptr);
     llvm::consumeError(driver_.freeRaw(MemoryKind::Host, shared_));
   }
 
@@ -151,7 +163,7 @@ private:
   const pid_t process_ = getpid();
   std::vector<uint64_t> client_;
   std::atomic<bool> isStopping_{false};
-  std::thread thread_;
+  std::optional<pthread_t> thread_;
 };
 
 } // namespace
@@ -182,8 +194,10 @@ Expected<std::unique_ptr<RpcServer>> RpcServer::start(Protocol protocol, size_t 
   auto portCount = uint32_t(std::clamp<uint64_t>(wanted, 1, layout->maxPorts));
   size_t size = layout->doorbellBytes + RpcMailboxes::bytesFor(portCount, device.warpSize);
   FERRY_TRY_ASSIGN(DeviceAddress shared, device.memory.allocateRaw(MemoryKind::Host, size));
-  return std::make_unique<ThreadedRpcServer>(protocol, *layout, device, portCount,
-                                             DeviceRange::ofSize(shared, size));
+  auto server = std::make_unique<ThreadedRpcServer>(protocol, *layout, device, portCount,
+                                                    DeviceRange::ofSize(shared, size));
+  FERRY_TRY(server->startThread());
+  return server;
 }
 
 void RpcDemand::raise() {

@@ -23,17 +23,14 @@ bool isPassed(const std::shared_ptr<Marker> &marker) {
 
 Expected<DeviceAddress> Allocations::allocate(ListedDevice &listed, ol_alloc_type_t type,
                                               size_t size) {
-  // What cuMemAlloc gives, and kernels written for it count on. No smaller object can need it.
-  constexpr size_t kDriverAlignment = 256;
-  size_t alignment = std::clamp(std::bit_floor(size), Allocator::kMinAlignment, kDriverAlignment);
   FERRY_TRY(listed.device.start());
   releaseUnused();
   Allocator &allocator = allocatorFor(listed, type);
-  Expected<Allocation> made = allocator.allocate(size, alignment);
+  Expected<Allocation> made = allocator.allocate(size, userAlignment(size));
   if (!made && holdsBack_) {
     llvm::consumeError(made.takeError());
     releaseHeldBack(Patience::WaitForAll);
-    made = allocator.allocate(size, alignment);
+    made = allocator.allocate(size, userAlignment(size));
   }
   if (!made)
     return made.takeError();
