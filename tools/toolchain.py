@@ -26,6 +26,10 @@ HOST_TRIPLE = "x86_64-pc-linux-gnu"
 GPU_TRIPLES = {"cuda": "nvptx64-nvidia-cuda", "amdgpu": "amdgcn-amd-amdhsa"}
 DEFAULT_ARCHS = {"cuda": "sm_90", "amdgpu": "gfx90a"}
 ROCM_BITCODE = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"
+# clang 19 now and then emits the constructor or destructor kernel as a plain function,
+# which the linker drops. The PTX that it embeds shows that.
+LOST_LIFETIME_KERNEL = b".func nvptx$device$"
+COMPILE_ATTEMPTS = 4
 SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".def", ".inc", ".f90", ".F90"}
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
@@ -156,9 +160,11 @@ def compile_or_reuse(
     if needs_19:
         # Not -L: clang looks here for the device runtime, and the caller's -L must win.
         environment["LIBRARY_PATH"] = str(omp19_lib())
-    status = subprocess.run([*line, "-o", output], env=environment).returncode
-    if status != 0:
-        sys.exit(f"failed: {' '.join(line)}")
+    for _ in range(COMPILE_ATTEMPTS):
+        if subprocess.run([*line, "-o", output], env=environment).returncode != 0:
+            sys.exit(f"failed: {' '.join(line)}")
+        if LOST_LIFETIME_KERNEL not in output.read_bytes():
+            break
     cached.parent.mkdir(parents=True, exist_ok=True)
     copy_atomically(output, cached)
 

@@ -95,11 +95,18 @@ Expected<llvm::StringRef> CudaImage::prepareLifetimeKernel(GpuQueue &queue, Life
   bool constructs = step == Lifetime::Construct;
   llvm::StringRef kernel = constructs ? kInitKernel : kFiniKernel;
   std::string prefix = constructs ? "__init_array_" : "__fini_array_";
-  if (!elf().findSymbol(kernel))
-    return llvm::StringRef();
   std::vector<llvm::StringRef> cells = functionCells(elf(), prefix);
   if (cells.empty())
     return llvm::StringRef();
+  if (!elf().findSymbol(kernel)) {
+    // A program of the GPU libc runs its own. Nothing else would construct an OpenMP image's.
+    if (!constructs || !elf().findSymbol(kDeviceEnvironmentSymbol))
+      return llvm::StringRef();
+    return makeError(
+        {ErrorCode::InvalidImage,
+         format("the CUDA image has constructors, but no kernel '{0}' to run them", kernel),
+         {"clang 19 now and then leaves it out; build the program again"}});
+  }
   FERRY_TRY(buildFunctionArray(queue, prefix, cells));
   return kernel;
 }

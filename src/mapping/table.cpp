@@ -47,6 +47,8 @@ Expected<bool> Table::addPermanent(const PermanentMapping &mapping) {
   if (Entry *existing = awaitEntry(index, mapping.range, allShardsOf, isSettled)) {
     if (existing->range == mapping.range && existing->device == mapping.device)
       return false;
+    if (existing->kind == EntryKind::Global && mapping.kind == EntryKind::Global)
+      return false;
     return alreadyMapped(mapping.range, existing->info());
   }
   llvm::SmallVector<Entry *, 1> taken;

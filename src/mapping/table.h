@@ -36,7 +36,8 @@ public:
   /// The device address of a mapped byte, or null.
   DeviceAddress translate(HostAddress address);
 
-  /// Returns false if the same mapping exists already. Any other overlap is a MappingConflict.
+  /// Returns false if the same mapping exists already, or for a global, if another library has
+  /// brought it: they share inline variables. Any other overlap is a MappingConflict.
   Expected<bool> addPermanent(const PermanentMapping &mapping);
   /// Removes the mapping of that kind which starts at `begin`, and returns what it was.
   Expected<MappingInfo> removePermanent(EntryKind kind, HostAddress begin);

@@ -50,7 +50,7 @@ Error InstalledImage::addSymbol(const LibrarySymbol &symbol,
                       {"give its type the same definition in host and device code"}});
 
   if (symbol.kind == Kind::Variable || symbol.kind == Kind::VariablePointer) {
-    addGlobal(HostRange::ofSize(symbol.address, symbol.size), found->begin, symbol.name);
+    FERRY_TRY(addGlobal(HostRange::ofSize(symbol.address, symbol.size), found->begin, symbol.name));
     if (symbol.kind == Kind::Variable || !device_->table.sharesHostMemory())
       return Error::success();
     FERRY_TRY_ASSIGN(Queue * work, queue());
@@ -61,7 +61,7 @@ Error InstalledImage::addSymbol(const LibrarySymbol &symbol,
   if (symbol.kind == Kind::IndirectFunction) {
     indirect.push_back({symbol.address, target});
     // So that a captured function pointer is translated. Functions can be as short as one byte.
-    addGlobal(HostRange::ofSize(symbol.address, 1), target, symbol.name);
+    FERRY_TRY(addGlobal(HostRange::ofSize(symbol.address, 1), target, symbol.name));
     return Error::success();
   }
   for (size_t slot = 0; slot < symbol.size; slot += sizeof(void *))
@@ -69,19 +69,19 @@ Error InstalledImage::addSymbol(const LibrarySymbol &symbol,
   return Error::success();
 }
 
-void InstalledImage::addGlobal(HostRange range, DeviceAddress address, const char *name) {
+Error InstalledImage::addGlobal(HostRange range, DeviceAddress address, const char *name) {
   Expected<bool> isNew = device_->table.addPermanent({EntryKind::Global, range, address, name});
-  if (!isNew) {
-    // Fortran lists some variables twice, and libraries share inline ones. The first one stays.
-    Failure failure = takeFailure(isNew.takeError());
-    FERRY_DEBUG("skipping '{0}': {1}", name, failure.message);
-  } else if (*isNew) {
+  if (!isNew)
+    return withNote(isNew.takeError(), "a library has a 'declare target' variable there now; unmap "
+                                       "memory before it is freed or its library is closed");
+  if (*isNew) {
     globals_.push_back(range.begin);
     if (activity::isOn())
       activity::emit(&Listener::storageAcquired, Construct{.device = device_->number},
                      StorageEvent{StorageEvent::Use::Global, device_->number,
                                   DeviceRange::ofSize(address, range.size()), range.begin, name});
   }
+  return Error::success();
 }
 
 void InstalledImage::uninstall() {

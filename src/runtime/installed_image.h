@@ -24,7 +24,7 @@ private:
 
   Error addSymbols(const Library &library);
   Error addSymbol(const LibrarySymbol &symbol, std::vector<IndirectFunction> &indirect);
-  void addGlobal(HostRange range, DeviceAddress address, const char *name);
+  Error addGlobal(HostRange range, DeviceAddress address, const char *name);
   Expected<DeviceAddress> readPointer(DeviceAddress cell);
   Expected<Queue *> queue();
 

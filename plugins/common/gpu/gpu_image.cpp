@@ -11,8 +11,6 @@
 namespace ferry {
 namespace {
 
-constexpr const char *kDeviceEnvironmentSymbol = "__omp_rtl_device_environment";
-
 /// The device runtime's layout.
 struct DeviceEnvironment {
   uint32_t debugBits;

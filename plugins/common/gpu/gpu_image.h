@@ -14,6 +14,9 @@
 
 namespace ferry {
 
+/// Every image with the OpenMP device runtime has it.
+inline constexpr const char *kDeviceEnvironmentSymbol = "__omp_rtl_device_environment";
+
 class GpuImage : public Image {
 public:
   GpuImage(GpuDevice &device, const ImageTarget &target, const ImageOptions &options);

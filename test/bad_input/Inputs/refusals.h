@@ -1,11 +1,11 @@
 // Checks of what a call prints, and of whether it ends the process.
 #pragma once
 
-#define _GNU_SOURCE
 #include "check.h"
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +13,7 @@ static int realStderr, capture;
 
 static inline void startCapture(void) {
   realStderr = dup(2);
-  capture = memfd_create("stderr", 0);
+  capture = (int)syscall(SYS_memfd_create, "stderr", 0);
   CHECK_TRUE(capture >= 0 && dup2(capture, 2) == 2);
 }
 
