@@ -10,6 +10,8 @@ set_target_properties(ferry_model PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
 
 file(GLOB sources CONFIGURE_DEPENDS checks/*.cpp)
 add_executable(model_check ${sources} $<TARGET_OBJECTS:omptarget>)
+# It declares the compiler ABI with types of its own, as generated code does.
+target_compile_options(model_check PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 target_link_libraries(model_check PRIVATE ferry_model ferry_mock)
 target_compile_definitions(model_check PRIVATE FERRY_MODEL_IMAGES="${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(model_check PRIVATE -O0)
