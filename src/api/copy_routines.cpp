@@ -110,8 +110,13 @@ int runNow(const CopyRequest &request, Error described) {
                       request.call);
 }
 
+/// Atomic, since libomp hands a task and its memory between threads where no sanitizer can see it.
+std::atomic_ref<CopyRequest *> requestOf(TaskHeader *task) {
+  return std::atomic_ref(*static_cast<CopyRequest **>(task->shared));
+}
+
 int32_t runCopyTask(int32_t /*thread*/, TaskHeader *task) {
-  std::unique_ptr<CopyRequest> request(*static_cast<CopyRequest **>(task->shared));
+  std::unique_ptr<CopyRequest> request(requestOf(task).load());
   failIf(request->run(), request->call); // The caller was told that it succeeded.
   return 0;
 }
@@ -136,7 +141,7 @@ int runInTask(CopyRequest &request, Error described, DependObjects after) {
   request.call.isNowait = true;
   TaskHeader *task = __kmpc_omp_target_task_alloc(&kNowhere, thread, kTied, sizeof(TaskHeader),
                                                   sizeof(void *), runCopyTask, request.call.device);
-  *static_cast<CopyRequest **>(task->shared) = new CopyRequest(std::move(request));
+  requestOf(task).store(new CopyRequest(std::move(request)));
   __kmpc_omp_task_with_deps(&kNowhere, thread, task, static_cast<int32_t>(dependences.size()),
                             dependences.data(), 0, nullptr);
   return 0;

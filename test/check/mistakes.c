@@ -1,6 +1,7 @@
 // Each common mapping mistake is found, with its variable, its lines and a fix.
 // REQUIRES: host
-// REASON: accesses are seen only on CPU devices
+// UNSUPPORTED: sanitizer
+// REASON: Accesses are seen only on CPU devices, and a sanitizer wants the same crashes for itself.
 // RUN: %compile -g
 // DEFINE: %{check} = env FERRY_CHECK=on %run %t
 #include "check.h"
