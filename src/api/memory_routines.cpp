@@ -9,7 +9,7 @@ using namespace ferry;
 
 namespace {
 
-void *allocateAs(MemoryKind kind, size_t size, int deviceNumber, Construct call) {
+void *allocateAs(MemoryKind kind, size_t size, int deviceNumber, Construct &&call) {
   OffloadDevice *device = routineDevice(deviceNumber, call);
   Expected<void *> pointer = allocateForUser(call, device, kind, size);
   if (pointer) [[likely]]
@@ -18,9 +18,10 @@ void *allocateAs(MemoryKind kind, size_t size, int deviceNumber, Construct call)
   return nullptr;
 }
 
-void freeAs(MemoryKind kind, void *pointer, int deviceNumber, Construct call) {
+void freeAs(MemoryKind kind, void *pointer, int deviceNumber, Construct &&call) {
   OffloadDevice *device = routineDevice(deviceNumber, call);
-  reportStatus(freeForUser(call, device, kind, pointer), "omp_target_free", call);
+  if (Error error = freeForUser(call, device, kind, pointer)) [[unlikely]]
+    reportStatus(std::move(error), "omp_target_free", call);
 }
 
 DeviceAddress mappedAddress(OffloadDevice &device, const void *pointer) {

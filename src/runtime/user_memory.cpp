@@ -30,7 +30,8 @@ StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation 
           .kind = allocation.kind};
 }
 
-Expected<Allocation> allocateBlock(OffloadDevice *device, MemoryKind kind, size_t size) {
+[[gnu::always_inline]] inline Expected<Allocation> allocateBlock(OffloadDevice *device,
+                                                                 MemoryKind kind, size_t size) {
   if (!device)
     return Allocation{DeviceAddress(size <= PTRDIFF_MAX ? std::malloc(size) : nullptr), {}};
   Expected<Allocation> allocation =
@@ -44,7 +45,8 @@ Expected<Allocation> allocateBlock(OffloadDevice *device, MemoryKind kind, size_
   return Allocation();
 }
 
-bool release(const Construct &call, OffloadDevice *device, DeviceAddress address) {
+[[gnu::always_inline]] inline bool release(const Construct &call, OffloadDevice *device,
+                                           DeviceAddress address) {
   std::optional<UserAllocation> allocation = allocationsOf(device).remove(address);
   if (!allocation)
     return false;
@@ -58,7 +60,8 @@ bool release(const Construct &call, OffloadDevice *device, DeviceAddress address
 }
 
 /// Says what a pointer is, given that it does not start an allocation of `named`.
-std::string explainBadPointer(const OffloadDevice *named, DeviceAddress address) {
+[[gnu::cold, gnu::noinline]] std::string explainBadPointer(const OffloadDevice *named,
+                                                           DeviceAddress address) {
   std::string explanation;
   auto search = [&](OffloadDevice *device) {
     for (const UserAllocation &allocation : allocationsOf(device).list()) {
