@@ -26,7 +26,9 @@ endforeach()
 
 # Runs `count` seeds of `part` on each of the targets that follow.
 function(ferry_add_model_check part count)
-  set(environment LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/drivers TSAN_OPTIONS=atexit_sleep_ms=0)
+  # libomp is not instrumented, so ThreadSanitizer cannot see how it orders its own memory calls.
+  set(environment LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/drivers
+      TSAN_OPTIONS=atexit_sleep_ms=0:ignore_noninstrumented_modules=1)
   if(part STREQUAL "endings") # A forked child has lost the threads that point to their memory.
     list(APPEND environment ASAN_OPTIONS=detect_leaks=0)
   endif()
