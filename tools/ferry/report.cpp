@@ -10,28 +10,48 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <set>
+#include <unistd.h>
 
 namespace ferry::tool {
 namespace {
 
 using namespace profile;
+namespace fs = llvm::sys::fs;
 
 constexpr uint64_t kLargestProfile = uint64_t{256} << 20;
 constexpr size_t kUnevenLinesShown = 10;
 
+Error tooLargeForProfile() {
+  return makeError(ErrorCode::InvalidArgument, "it is larger than {0}, so it is not a profile",
+                   readableSize(kLargestProfile));
+}
+
+/// LLVM's readers have no limit, and a pipe may have no end.
+Expected<Profile> readProfile(fs::file_t file) {
+  std::string text;
+  std::array<char, fs::DefaultReadChunkSize> chunk{};
+  for (;;) {
+    FERRY_TRY_ASSIGN(size_t size, fs::readNativeFile(file, chunk));
+    if (size == 0)
+      return parseProfile(text);
+    if (text.size() + size > kLargestProfile)
+      return tooLargeForProfile();
+    text.append(chunk.data(), size);
+  }
+}
+
 Expected<Profile> loadProfile(llvm::StringRef path) {
-  namespace fs = llvm::sys::fs;
   fs::file_status status;
   if (!fs::status(path, status) && status.getSize() > kLargestProfile)
-    return makeError(ErrorCode::InvalidArgument, "it is larger than {0}, so it is not a profile",
-                     readableSize(kLargestProfile));
+    return tooLargeForProfile();
   if (status.type() == fs::file_type::character_file || status.type() == fs::file_type::block_file)
     return makeError(ErrorCode::InvalidArgument, "it is a device, not a profile");
-  FERRY_TRY_ASSIGN(auto file, llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(path)));
-  return parseProfile(file->getBuffer());
+  FERRY_TRY_ASSIGN(fs::file_t file, fs::openNativeFileForRead(path));
+  Expected<Profile> profile = readProfile(file);
+  close(file);
+  return profile;
 }
 
 /// One time over many processes. A process that is not added counts as zero.

@@ -3,14 +3,12 @@
 #include "support/error.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Path.h"
 
-#include <cstdio>
 #include <set>
 
 namespace ferry::profile {
 namespace {
-
-llvm::StringRef withoutFolder(llvm::StringRef file) { return file.substr(file.rfind('/') + 1); }
 
 size_t characterCount(llvm::StringRef text) {
   return llvm::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
@@ -31,11 +29,16 @@ std::string readableTime(uint64_t nanoseconds) {
 
 std::string printable(llvm::StringRef text) {
   std::string shown;
-  for (char each : text) {
-    if (auto code = static_cast<unsigned char>(each); code < ' ' || code == 0x7F)
+  for (size_t at = 0; at < text.size(); ++at) {
+    // UTF-8 spells the second set of controls, U+0080 to U+009F, with 0xC2 in front.
+    bool isInSecondSet =
+        text[at] == '\xC2' && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+    at += isInSecondSet;
+    if (auto code = static_cast<unsigned char>(text[at]);
+        isInSecondSet || code < ' ' || code == 0x7F)
       shown += format("\\x{0:x-2}", unsigned{code});
     else
-      shown += each;
+      shown += text[at];
   }
   return shown;
 }
@@ -43,10 +46,10 @@ std::string printable(llvm::StringRef text) {
 std::map<Place, std::string> labelPlaces(const Lines &lines) {
   std::map<llvm::StringRef, std::set<llvm::StringRef>> pathsByName;
   for (const auto &[place, line] : lines)
-    pathsByName[withoutFolder(place.file)].insert(place.file);
+    pathsByName[llvm::sys::path::filename(place.file)].insert(place.file);
   std::map<Place, std::string> labels;
   for (const auto &[place, line] : lines) {
-    llvm::StringRef name = withoutFolder(place.file);
+    llvm::StringRef name = llvm::sys::path::filename(place.file);
     std::string label = pathsByName[name].size() > 1 ? place.file : name.str();
     if (place.line != 0)
       label += format(":{0}", place.line);
