@@ -23,6 +23,9 @@ std::string withTag(const std::string &path, const std::string &tag) {
   return path.substr(0, at) + tag + path.substr(at);
 }
 
+/// A copy to keep open. If the program was started without stdout or stderr, it is not one of them.
+int lastingCopyOf(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
+
 /// Both kinds of file name their run near the start.
 bool isOfThisRun(int descriptor) {
   std::array<char, 1024> start{};
@@ -61,8 +64,7 @@ bool OutputFile::claim() {
     giveUp(llvm::errnoAsErrorCode());
     return true;
   }
-  // If the program was started without stdout or stderr, the file must not become one.
-  int descriptor = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  int descriptor = lastingCopyOf(opened);
   close(opened);
   bool isHeld = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   if (!isHeld && !isOfThisRun(descriptor))
@@ -77,11 +79,25 @@ void OutputFile::takeOwnName() {
     path_ = withTag(sharedPath_, format(".pid{0}", getpid()));
 }
 
+int OutputFile::openForAppend() {
+  constexpr int kWrite = O_WRONLY | O_CLOEXEC;
+  if (!isStream_)
+    return open(path_.c_str(), kWrite | (size_ == 0 ? O_CREAT | O_TRUNC : O_APPEND), kFileMode);
+  // Only the first open waits for a named pipe's reader: one that has left will not come back.
+  int descriptor = open(path_.c_str(), kWrite | (isHeldOpen_ ? O_NONBLOCK : 0));
+  if (descriptor < 0)
+    return descriptor;
+  fcntl(descriptor, F_SETFL, O_APPEND);
+  // The reader would take a moment with no writer for the end.
+  if (!std::exchange(isHeldOpen_, true))
+    lastingCopyOf(descriptor);
+  return descriptor;
+}
+
 void OutputFile::append(llvm::StringRef text) {
   if (!isWanted())
     return;
-  int mode = size_ == 0 && !isStream_ ? O_CREAT | O_TRUNC : O_APPEND;
-  int descriptor = open(path_.c_str(), O_WRONLY | O_CLOEXEC | mode, kFileMode);
+  int descriptor = openForAppend();
   if (descriptor < 0)
     return giveUp(llvm::errnoAsErrorCode());
   size_ += text.size();

@@ -29,6 +29,7 @@ public:
 
 private:
   bool claim();
+  int openForAppend();
   void giveUp(std::error_code cause);
 
   std::string sharedPath_;
@@ -36,6 +37,7 @@ private:
   uint64_t size_ = 0;
   /// A terminal, a pipe or /dev/null, which all processes write as it is named.
   bool isStream_ = false;
+  bool isHeldOpen_ = false;
 };
 
 } // namespace ferry::profile
