@@ -94,12 +94,14 @@ void catchFatalSignals(void (*write)(const char *ending)) {
   }
 }
 
-void putSignalsOff() {
+void LastWordsLock::lock() FERRY_DYNAMIC_LOCKING {
   putsSignalsOff.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
+  lock_.lock();
 }
 
-void takeSignalsAgain() {
+void LastWordsLock::unlock() FERRY_DYNAMIC_LOCKING {
+  lock_.unlock();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   putsSignalsOff.store(false, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);

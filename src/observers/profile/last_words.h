@@ -5,14 +5,21 @@
 // ignores are left alone.
 #pragma once
 
+#include "support/lock.h"
+
 namespace ferry::profile {
 
 /// `write` gets the signal's name. Call it once in each process, a forked child included.
 void catchFatalSignals(void (*write)(const char *ending));
 
-/// These go around each hold of a lock that `write` needs. A request to end that interrupts the
-/// thread in between is put off until the second call.
-void putSignalsOff();
-void takeSignalsAgain();
+/// For what `write` needs. A request to end that interrupts the holder is put off until it unlocks.
+class FERRY_ANNOTATE(capability("mutex")) LastWordsLock {
+public:
+  void lock() FERRY_ACQUIRE();
+  void unlock() FERRY_RELEASE();
+
+private:
+  SpinLock lock_;
+};
 
 } // namespace ferry::profile

@@ -4,6 +4,7 @@
 #include "observers/profile/last_words.h"
 #include "observers/profile/report_text.h"
 #include "observers/profile/saved_profile.h"
+#include "observers/profile/stopwatch.h"
 #include "observers/profile/trace.h"
 #include "observers/profile/waste_finder.h"
 #include "runtime/device_list.h"
@@ -19,16 +20,11 @@
 namespace ferry::profile {
 namespace {
 
-/// Two events that time one kernel on a GPU.
-struct Stopwatch {
-  std::unique_ptr<Event> start, stop;
-};
-
 struct DeviceState {
-  explicit DeviceState(Device &device) : reader(device) {}
+  explicit DeviceState(Device &device) : reader(device), stopwatches(device) {}
 
   DeviceReader reader;
-  std::vector<std::unique_ptr<Stopwatch>> idleStopwatches;
+  Stopwatches stopwatches;
 };
 
 /// What a thread carries from a Begin event to its End. A failure skips the End.
@@ -41,21 +37,6 @@ struct InFlight {
   Site *site = nullptr;
 };
 constinit thread_local InFlight inFlight;
-
-class FERRY_ANNOTATE(capability("mutex")) ProfileLock {
-public:
-  void lock() FERRY_ACQUIRE() FERRY_DYNAMIC_LOCKING {
-    putSignalsOff();
-    lock_.lock();
-  }
-  void unlock() FERRY_RELEASE() FERRY_DYNAMIC_LOCKING {
-    lock_.unlock();
-    takeSignalsAgain();
-  }
-
-private:
-  SpinLock lock_;
-};
 
 class Profiler final : public Listener {
 public:
@@ -104,8 +85,8 @@ public:
   void launchBegin(const Construct &construct, const LaunchEvent &event) override;
 
   void launchQueued(const Construct &, const LaunchEvent &event) override {
-    if (inFlight.stopwatch && llvm::errorToBool(event.queue.record(*inFlight.stopwatch->stop)))
-      inFlight.stopwatch = nullptr;
+    if (inFlight.stopwatch)
+      inFlight.stopwatch->stopIn(event.queue);
   }
 
   void launchEnd(const Construct &construct, const LaunchEvent &event) override;
@@ -120,7 +101,6 @@ private:
   uint64_t now() const { return std::chrono::nanoseconds(Clock::now() - began_).count(); }
   DeviceState &stateOf(int32_t device) { return *devices_[device].load(std::memory_order_acquire); }
   Site &siteOf(const Construct &construct);
-  Stopwatch *takeStopwatch(int32_t device);
   Profile snapshot(const char *ending) FERRY_REQUIRES(lock_);
   void restartInChild() FERRY_REQUIRES(lock_);
   static void catchSignals();
@@ -135,7 +115,7 @@ private:
   /// A child that only runs another program gets no report, and no thread.
   std::atomic<bool> isIdleChild_{false};
 
-  ProfileLock lock_;
+  LastWordsLock lock_;
   Sites sites_ FERRY_GUARDED_BY(lock_);
   Trace trace_ FERRY_GUARDED_BY(lock_){settings().profileTrace};
   OutputFile saved_ FERRY_GUARDED_BY(lock_){settings().profileJson};
@@ -203,22 +183,6 @@ void Profiler::transferEnd(const Construct &construct, const TransferEvent &even
                 variable.quotedName});
 }
 
-/// Null if the device has no events to spare; the host's clock then stands in.
-Stopwatch *Profiler::takeStopwatch(int32_t device) {
-  DeviceState &state = stateOf(device);
-  {
-    Locked locked(lock_);
-    if (!state.idleStopwatches.empty()) {
-      Stopwatch *stopwatch = state.idleStopwatches.back().release();
-      state.idleStopwatches.pop_back();
-      return stopwatch;
-    }
-  }
-  auto start = llvm::expectedToOptional(state.reader.device().createEvent(EventTiming::On));
-  auto stop = llvm::expectedToOptional(state.reader.device().createEvent(EventTiming::On));
-  return start && stop ? new Stopwatch{std::move(*start), std::move(*stop)} : nullptr;
-}
-
 void Profiler::launchBegin(const Construct &construct, const LaunchEvent &event) {
   Site &site = siteOf(construct);
   {
@@ -227,25 +191,18 @@ void Profiler::launchBegin(const Construct &construct, const LaunchEvent &event)
     ++site.costs.launches.count;
     Sites::nameAfterKernel(site, event.kernel.name());
   }
-  inFlight.stopwatch =
-      event.device.properties().isSynchronous ? nullptr : takeStopwatch(construct.device);
   inFlight.launchBegan = now();
-  if (inFlight.stopwatch && llvm::errorToBool(event.queue.record(*inFlight.stopwatch->start)))
-    inFlight.stopwatch = nullptr;
+  inFlight.stopwatch = stateOf(construct.device).stopwatches.startIn(event.queue);
 }
 
 void Profiler::launchEnd(const Construct &construct, const LaunchEvent &) {
   uint64_t ended = now();
   uint64_t kernelTime = ended - inFlight.launchBegan;
-  std::unique_ptr<Stopwatch> stopwatch(std::exchange(inFlight.stopwatch, nullptr));
-  if (stopwatch)
-    kernelTime = llvm::expectedToOptional(stopwatch->stop->nanosecondsSince(*stopwatch->start))
-                     .value_or(kernelTime);
+  if (Stopwatch *stopwatch = std::exchange(inFlight.stopwatch, nullptr))
+    kernelTime = stateOf(construct.device).stopwatches.finish(*stopwatch).value_or(kernelTime);
   Site &site = siteOf(construct);
   Locked locked(lock_);
   site.costs.launches.nanoseconds += kernelTime;
-  if (stopwatch)
-    stateOf(construct.device).idleStopwatches.push_back(std::move(stopwatch));
   trace_.add({"kernel", site.quotedLabel, inFlight.launchBegan, ended, construct.device,
               "device_ns", kernelTime});
 }
@@ -283,11 +240,9 @@ void Profiler::finish(const char *ending) {
   trace_.close();
   if (!settings().profile)
     return;
-  std::string text = describeProfile(profile, Detail::Largest);
-  if (!findsWaste_)
-    text = text.substr(0, text.find("ferry: waste: ")) +
-           messageLine("waste", "not looked for while FERRY_CHECK is on");
-  printMessage(text);
+  printMessage(describeCosts(profile, Detail::Largest) +
+               (findsWaste_ ? describeWaste(profile.lines, Detail::Largest)
+                            : messageLine("waste", "not looked for while FERRY_CHECK is on")));
 }
 
 void Profiler::restartInChild() {

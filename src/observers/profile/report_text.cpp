@@ -65,14 +65,17 @@ std::string describeLines(const Lines &lines, Detail detail) {
   return text;
 }
 
-std::string describeProfile(const Profile &profile, Detail detail) {
+std::string describeCosts(const Profile &profile, Detail detail) {
   std::string heading = format("{0}, {1}", profile.program, readableTime(profile.nanoseconds));
   if (!profile.devices.empty())
     heading += ", on " + llvm::join(profile.devices, ", ");
   if (profile.ending != "exit")
     heading += ", ended by " + profile.ending;
-  return format("ferry: profile: {0}\n", printable(heading)) +
-         describeLines(profile.lines, detail) + describeWaste(profile.lines, detail);
+  return format("ferry: profile: {0}\n", printable(heading)) + describeLines(profile.lines, detail);
+}
+
+std::string describeProfile(const Profile &profile, Detail detail) {
+  return describeCosts(profile, detail) + describeWaste(profile.lines, detail);
 }
 
 } // namespace ferry::profile

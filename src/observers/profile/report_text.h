@@ -10,6 +10,8 @@ enum class Detail : uint8_t { Largest, All };
 
 std::string describeProfile(const Profile &profile, Detail detail);
 
+/// The heading and the table.
+std::string describeCosts(const Profile &profile, Detail detail);
 std::string describeLines(const Lines &lines, Detail detail);
 std::string describeWaste(const Lines &lines, Detail detail);
 

@@ -4,6 +4,7 @@
 #include "support/source_location.h"
 
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 
 #include <cerrno>
 
@@ -67,7 +68,7 @@ Place Sites::placeOf(const Construct &construct) {
   if (Module module = moduleOf(call.pointer()); !module.memory.empty()) {
     llvm::StringRef path = module.isProgram ? program_invocation_name : module.path;
     place.file = validText(
-        format("{0}+{1:x}", path.substr(path.rfind('/') + 1), call.value() - module.loadBias));
+        format("{0}+{1:x}", llvm::sys::path::filename(path), call.value() - module.loadBias));
   }
   return place;
 }
@@ -79,7 +80,7 @@ Site &Sites::add(const Construct &construct, Place place) {
   auto &[key, site] = *entry;
   if (isNew) {
     site.place = &key;
-    site.quotedLabel = jsonString(key.file.substr(key.file.rfind('/') + 1) +
+    site.quotedLabel = jsonString(llvm::sys::path::filename(key.file).str() +
                                   (key.line == 0 ? "" : format(":{0}", key.line)));
     if (key.line != 0)
       site.function = validText(SourceLocation::ofConstruct(construct.location).name);
