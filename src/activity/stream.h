@@ -16,7 +16,7 @@ inline bool isOn() {
   return __builtin_expect(detail::listenerCount.load(std::memory_order_relaxed) != 0, false);
 }
 
-/// Adds a listener for good. Only one thread at a time may do so.
+/// Adds a listener for good. Thread-safe.
 void subscribe(Listener &listener);
 
 llvm::ArrayRef<Listener *> listeners();

@@ -53,10 +53,6 @@ bool isDataOperation(const StorageEvent &event) {
   return event.use != StorageEvent::Use::Global && event.device != kHostDevice;
 }
 
-bool isDataOperation(const TransferEvent &event) {
-  return event.sourceDevice != kHostDevice || event.destinationDevice != kHostDevice;
-}
-
 } // namespace
 
 void ToolListener::initializeDevices() {
@@ -227,13 +223,11 @@ ToolListener::DataOperation ToolListener::describe(const Construct &construct,
 }
 
 void ToolListener::transferBegin(const Construct &construct, const TransferEvent &event) {
-  if (isDataOperation(event))
-    beginData(construct, describe(construct, event));
+  beginData(construct, describe(construct, event));
 }
 
 void ToolListener::transferEnd(const Construct &construct, const TransferEvent &event) {
-  if (isDataOperation(event))
-    endData(describe(construct, event));
+  endData(describe(construct, event));
 }
 
 void ToolListener::launchBegin(const Construct &construct, const LaunchEvent &event) {
