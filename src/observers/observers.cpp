@@ -1,7 +1,7 @@
 #include "observers/observers.h"
 
 #include "activity/stream.h"
-#include "observers/check/checker.h"
+#include "observers/check/check.h"
 #include "observers/debug_log.h"
 #include "observers/info_log.h"
 #include "observers/profile/profiler.h"

@@ -1,4 +1,4 @@
-// FERRY_CHECK: a listener that looks for mapping mistakes. docs/debugging.md says what it finds.
+// A listener that looks for mapping mistakes. docs/debugging.md says what it finds.
 //
 // Cheap checks run always. Those that cost as much as a kernel or more run on a source line's first
 // launches and then ever more seldom, within an allowance of time. One lock guards all its state;
@@ -15,28 +15,26 @@
 
 namespace ferry::check {
 
-/// Subscribes the checker, and arranges its report and the exit status.
-void start();
-
 class Checker final : public Listener {
 public:
   bool needsCompletion() const override { return true; }
 
-  // checker.cpp: devices, storage, and the ends of the process.
+  // checker.cpp
   void deviceStarted(int32_t number, Device &device) override;
   void imageLoaded(const ImageEvent &event) override;
   void constructBegin(const Construct &construct) override;
   void libraryUnloading(HostRange module) override;
-  void storageAcquired(const Construct &construct, const StorageEvent &event) override;
-  void storageReleasing(const Construct &construct, const StorageEvent &event) override;
-  void addressExposed(int32_t device, DeviceAddress address) override;
   void hostAccessPromised(HostRange range) override;
-  void freeRefused(const Construct &construct, DeviceAddress address, llvm::StringRef why) override;
-  void onHostFree(HostRange memory, const void *returnAddress);
   /// Returns whether there were errors.
   bool finish();
   void lockForFork();
   void unlockAfterFork(bool isChild);
+
+  // storage_checks.cpp
+  void storageAcquired(const Construct &construct, const StorageEvent &event) override;
+  void storageReleasing(const Construct &construct, const StorageEvent &event) override;
+  void freeRefused(const Construct &construct, DeviceAddress address, llvm::StringRef why) override;
+  void onHostFree(HostRange memory, const void *returnAddress);
 
   // data_checks.cpp
   void itemResolved(const Construct &construct, const ItemEvent &event) override;
@@ -46,6 +44,9 @@ public:
   // kernel_checks.cpp
   void launchBegin(const Construct &construct, const LaunchEvent &event) override;
   void launchEnd(const Construct &construct, const LaunchEvent &event) override;
+
+  // fault_checks.cpp
+  void addressExposed(int32_t device, DeviceAddress address) override;
   FaultAction onFault(const Fault &fault);
   void afterStep();
 

@@ -1,8 +1,6 @@
 // What the checker tells the user. Each kind of finding is printed once for each source line.
-// Thread-safe; the lock is a leaf.
+// The checker's lock guards it.
 #pragma once
-
-#include "support/lock.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
@@ -36,7 +34,7 @@ public:
               llvm::ArrayRef<std::string> notes);
 
   /// Whether report() would print it. For findings that are costly to describe.
-  bool isNew(Finding kind, llvm::StringRef line);
+  bool isNew(Finding kind, llvm::StringRef line) const;
 
   bool hasErrors() const { return errors_ != 0; }
   void printSummary() const;
@@ -44,24 +42,9 @@ public:
   void forgetCounts() { errors_ = warnings_ = 0; }
 
 private:
-  Mutex mutex_;
-  std::set<std::pair<Finding, std::string>> reported_ FERRY_GUARDED_BY(mutex_);
-  std::atomic<size_t> errors_{0};
-  std::atomic<size_t> warnings_{0};
+  std::set<std::pair<Finding, std::string>> reported_;
+  size_t errors_ = 0;
+  size_t warnings_ = 0;
 };
-
-/// "at file:line" for an instruction of the program, or else its module and offset. It runs
-/// addr2line, so it is for findings only.
-std::string describeCode(const void *instruction);
-inline std::string describeCall(const void *returnAddress) {
-  return describeCode(static_cast<const char *>(returnAddress) - 1);
-}
-
-/// From a fault handler: the faulting instruction, or if that is in the C library, the call of it.
-const void *outsideCLibrary(const void *instruction);
-bool isFerryCode(const void *instruction);
-
-/// Whether the instruction, or any other address, belongs to an image on a CPU device.
-bool isKernelCode(const void *instruction);
 
 } // namespace ferry::check

@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Path.h"
 
 #include <atomic>
 #include <malloc.h>
@@ -51,7 +52,7 @@ void *hookFor(llvm::StringRef name) {
 /// The checker's own frees must not come back to it, and drivers free under their own locks.
 bool isProgramCode(const dl_phdr_info &module) {
   llvm::StringRef path = module.dlpi_name;
-  llvm::StringRef name = path.substr(path.rfind('/') + 1);
+  llvm::StringRef name = llvm::sys::path::filename(path);
   return !path.starts_with("/proc/") &&
          llvm::none_of(std::array{"linux-vdso", "ld-linux", "libc.", "libomp", "libcuda.",
                                   "libnvidia", "libhsa"},

@@ -1,6 +1,6 @@
 #include "observers/check/inventory.h"
 
-#include "observers/check/findings.h"
+#include "observers/check/code_places.h"
 #include "support/source_location.h"
 
 #include "llvm/ADT/STLExtras.h"

@@ -1,5 +1,6 @@
-// Checks around a kernel, and what its faults mean.
+// Checks before and after a kernel.
 #include "observers/check/checker.h"
+#include "observers/check/code_places.h"
 #include "observers/check/contents.h"
 #include "plugins/common/device.h"
 
@@ -182,93 +183,6 @@ void Checker::launchEnd(const Construct &construct, const LaunchEvent &event) {
       reportOutside(findings_, region.kernel, *holding, *stray, true);
   --busy_;
   sealIfIdle();
-}
-
-void Checker::afterStep() {
-  Inside inside(*this);
-  watch_.afterStep();
-}
-
-FaultAction Checker::onFault(const Fault &fault) {
-  if (isRehearsing())
-    return onRehearsalFault(fault);
-  if (Inside::isThisThread())
-    return FaultAction::Pass;
-  Inside inside(*this);
-  DeviceRange block = fault.isProtection ? memory_.liveBlockAt(fault.address) : DeviceRange();
-  if (block.empty()) {
-    reportCrash(fault);
-    return FaultAction::Pass;
-  }
-  if (std::optional<FaultAction> action = watch_.onFault(fault))
-    return *action;
-  Holding *holding = inventory_.nearestLive(fault.address);
-  if (!holding || !holding->isSealed) // Another thread has opened it since.
-    return FaultAction::Retry;
-  unseal(*holding);
-  if (busy_ != 0)
-    return FaultAction::Retry;
-  // The ol* API copies and launches without telling the activity stream.
-  const void *code = outsideCLibrary(fault.instruction);
-  if (isKernelCode(code) || isFerryCode(code))
-    return FaultAction::Retry;
-  std::string line = hex(HostAddress(code));
-  if (findings_.isNew(Finding::HostTouchesDevice, line))
-    findings_.report(Finding::HostTouchesDevice, line,
-                     format("the host {0} device memory {1}: {2}",
-                            fault.writes ? "writes" : "reads", describeCode(code),
-                            holding->describeRelative(fault.address)),
-                     {"only kernels can use a device pointer; copy the data with omp_target_memcpy "
-                      "or 'target update'"});
-  return FaultAction::Retry;
-}
-
-void Checker::reportUseAfterFree(const std::string &who, const char *verb, const Holding &freed,
-                                 DeviceAddress address) {
-  bool isMapping = freed.use != StorageEvent::Use::User;
-  findings_.report(
-      Finding::UseAfterFree, hex(freed.range.begin),
-      format("{0} {1} freed device memory: {2}", who, verb, freed.describeRelative(address)),
-      {format("it was {0} {1}", isMapping ? "unmapped" : "freed", freed.freedAt.describe()),
-       isMapping ? "keep it mapped for as long as its device address is used, also through an "
-                   "attached pointer"
-                 : "free it after its last use"});
-}
-
-void Checker::reportCrash(const Fault &fault) {
-  // A worker thread's kernel is not known, so all that are running are named.
-  std::vector<const KernelSite *> running;
-  for (const auto &[construct, region] : regions_)
-    if (region.isRunning && devices_[construct->device]->properties().isSynchronous)
-      running.push_back(&region.kernel);
-  const char *verb = fault.writes ? "writes" : "reads";
-  bool hasAddress = fault.signal == SIGSEGV || fault.signal == SIGBUS;
-  const Holding *nearest = hasAddress ? inventory_.nearestLive(fault.address) : nullptr;
-  const Holding *freed = fault.isProtection ? inventory_.freedAt(fault.address) : nullptr;
-
-  if (freed)
-    reportUseAfterFree(running.empty()
-                           ? "the host code " + describeCode(outsideCLibrary(fault.instruction))
-                           : running.front()->describe(),
-                       verb, *freed, fault.address);
-  else if (!running.empty() && nearest && fault.isProtection &&
-           nearest->distanceTo(fault.address) <= GuardedMemory::gapAround(nearest->range.size()))
-    reportOutside(findings_, *running.front(), *nearest, fault.address, fault.writes);
-
-  for (const KernelSite *kernel : running) {
-    std::vector<std::string> notes{"its name is " + kernel->name};
-    if (hasAddress)
-      notes.push_back(format("it {0} address {1}{2}", verb, hex(fault.address),
-                             fault.address.value() < kPageSize ? ", through a null pointer" : ""));
-    if (nearest)
-      notes.push_back("the nearest mapping or allocation: that is " +
-                      nearest->describeRelative(fault.address));
-    if (running.size() > 1)
-      notes.emplace_back("other kernels were running too, and one of those may be the cause");
-    findings_.report(Finding::KernelCrash, kernel->site.key(),
-                     format("{0} crashed: {1}", kernel->describe(), strsignal(fault.signal)),
-                     notes);
-  }
 }
 
 } // namespace ferry::check

@@ -1,5 +1,6 @@
 #include "observers/check/watch.h"
 
+#include "observers/check/code_places.h"
 #include "observers/check/contents.h"
 #include "observers/check/guarded_memory.h"
 
