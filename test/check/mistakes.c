@@ -1,15 +1,22 @@
 // Each common mapping mistake is found, with its variable, its lines and a fix.
 // REQUIRES: host
-// UNSUPPORTED: sanitizer
-// REASON: Accesses are seen only on CPU devices, and a sanitizer wants the same crashes for itself.
-// RUN: %compile -g
+// REASON: Accesses are seen only on CPU devices.
+// RUN: %compile -g -rdynamic
 // DEFINE: %{check} = env FERRY_CHECK=on %run %t
 #include "check.h"
 
 enum { N = 100 };
 
+// A sanitizer gets each crash after the checker, and must end it with a signal too. Its symbolizer
+// can hang on a kernel (docs/debugging.md). The checker reports from its signal handler.
+const char *__asan_default_options(void) { return "abort_on_error=1:symbolize=0"; }
+const char *__tsan_default_options(void) {
+  return "abort_on_error=1:symbolize=0:report_signal_unsafe=0";
+}
+
 static int *newInts(int count) {
-  int *ints = malloc(count * sizeof *ints);
+  static int *volatile newest; // Keeps it from counting as a leak.
+  int *ints = newest = malloc(count * sizeof *ints);
   for (int i = 0; i < count; i++)
     ints[i] = i;
   return ints;
