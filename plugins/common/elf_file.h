@@ -1,5 +1,8 @@
 // Reads what Ferry needs from a 64-bit little-endian ELF image. The bytes are not trusted, and
 // must outlive this object. Const methods are thread-safe.
+//
+// Exported symbols are found through the file's own hash table. Indexing all symbols takes about as
+// long as loading the file, so that is put off until another one is asked for.
 #pragma once
 
 #include "support/error.h"
@@ -7,6 +10,7 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <memory>
 #include <optional>
 
 namespace ferry {
@@ -28,19 +32,28 @@ Expected<ElfHeader> readElfHeader(llvm::StringRef bytes);
 
 class ElfFile {
 public:
-  /// Indexes the symbols that the file defines, from its static and dynamic tables.
+  using Symbols = llvm::DenseMap<llvm::StringRef, ElfSymbol>;
+
   static Expected<ElfFile> parse(llvm::StringRef bytes);
 
   llvm::StringRef bytes() const { return bytes_; }
-  const llvm::DenseMap<llvm::StringRef, ElfSymbol> &symbols() const { return symbols_; }
+  /// The symbols that name a place in the file, from its static and dynamic tables.
+  const Symbols &symbols() const;
   std::optional<ElfSymbol> findSymbol(llvm::StringRef name) const;
+  /// As findSymbol, but it may miss a symbol that is not exported, and is quick about that.
+  std::optional<ElfSymbol> findExport(llvm::StringRef name) const;
 
   /// The bytes that the file holds for `symbol`; empty if it starts out as zeros.
   Expected<llvm::StringRef> initialValue(const ElfSymbol &symbol) const;
 
 private:
+  struct SymbolTable;
+  struct GnuHashTable;
+  struct Tables;
+  static std::shared_ptr<Tables> noTables();
+
   llvm::StringRef bytes_;
-  llvm::DenseMap<llvm::StringRef, ElfSymbol> symbols_;
+  std::shared_ptr<Tables> tables_ = noTables();
 };
 
 } // namespace ferry

@@ -56,15 +56,11 @@ public:
     return Error::success();
   }
 
-  const char *path() const { return path_.c_str(); }
+  int descriptor() const { return descriptor_; }
 
 private:
   const int descriptor_ = memfd_create("ferry-image", MFD_CLOEXEC);
-  const std::string path_ = uniquePathTo(descriptor_);
 };
-
-Module::Module(ModuleList &list, llvm::StringRef bytes, const ImageOptions &options)
-    : list_(list), bytes_(bytes), origin_(bytes.data()), options_(options) {}
 
 Module::~Module() {
   if (!handle_)
@@ -73,26 +69,44 @@ Module::~Module() {
   dlclose(handle_);
 }
 
-Error Module::parse() {
-  FERRY_TRY_ASSIGN(elf_, ElfFile::parse(bytes_));
-  FERRY_TRY_ASSIGN(object_, SharedObject::parse(bytes_));
+Error Module::read(llvm::StringRef bytes) {
+  using Region = llvm::sys::fs::mapped_file_region;
+  auto file = std::make_shared<File>();
+  FERRY_TRY(file->write(bytes, 0));
+  std::error_code code;
+  bytes_ = Region(file->descriptor(), Region::readonly, bytes.size(), 0, code);
+  if (code)
+    return systemFailure("map the file in memory of a CPU image");
+  if (Error error = parse({bytes_.const_data(), bytes_.size()}))
+    return makeError(ErrorCode::InvalidImage, "cannot use the CPU image: {0}",
+                     takeFailure(std::move(error)).message);
+  Locked locked(mutex_);
+  file_ = std::move(file);
+  return Error::success();
+}
+
+Error Module::parse(llvm::StringRef bytes) {
+  FERRY_TRY_ASSIGN(elf_, ElfFile::parse(bytes));
+  FERRY_TRY_ASSIGN(object_, SharedObject::parse(bytes));
   return Error::success();
 }
 
 Error Module::load() {
-  FERRY_TRY_ASSIGN(std::shared_ptr<File> file, sharedFile());
+  FERRY_TRY_ASSIGN(std::shared_ptr<File> file, boundFile());
   if (!file)
     return Error::success();
-  // Threads that race open the same path. The loader runs the constructors for the first, under a
-  // lock that a thread inside another library's constructor already has.
+  // Threads that race open the same file, which the loader knows by its inode. It runs the
+  // constructors for the first, under a lock that a thread inside another library's constructor
+  // already has.
   InitialThread forConstructors;
-  void *handle = dlopen(file->path(), RTLD_NOW | RTLD_LOCAL);
+  std::string path = uniquePathTo(file->descriptor());
+  void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   LinkMapStart *loaded = nullptr;
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) != 0) {
     llvm::StringRef cause = dlerror();
     if (access("/proc/self/fd", X_OK) != 0)
       cause = "/proc is not mounted";
-    if (cause.consume_front(file->path()))
+    if (cause.consume_front(path))
       cause.consume_front(": ");
     return makeError(ErrorCode::InvalidImage, "cannot load the CPU image: {0}", cause);
   }
@@ -101,6 +115,7 @@ Error Module::load() {
     if (!handle_) {
       handle_ = handle;
       base_ = loaded->base;
+      file_.reset();
       return Error::success();
     }
   }
@@ -109,7 +124,7 @@ Error Module::load() {
 }
 
 /// Null once the module is loaded.
-Expected<std::shared_ptr<Module::File>> Module::sharedFile() {
+Expected<std::shared_ptr<Module::File>> Module::boundFile() {
   if (base_ != 0)
     return nullptr;
   Modules providers;
@@ -117,17 +132,13 @@ Expected<std::shared_ptr<Module::File>> Module::sharedFile() {
   auto resolve = [&](llvm::StringRef name) { return resolveImport(name, earlier, providers); };
   FERRY_TRY_ASSIGN(std::string symbols, object_.bindSymbols(resolve));
   Locked locked(mutex_);
-  std::shared_ptr<File> file = file_.lock();
-  if (handle_)
-    return nullptr;
-  if (file)
-    return file;
-  file = std::make_shared<File>();
-  FERRY_TRY(file->write(bytes_, 0));
-  FERRY_TRY(file->write(symbols, object_.symbolTable().data() - bytes_.data()));
-  file_ = file;
-  providers_.swap(providers);
-  return file;
+  // A thread that comes second may have read a half-written table, and its result is dropped.
+  if (!isBound_) {
+    FERRY_TRY(file_->write(symbols, object_.symbolTable().data() - bytes_.const_data()));
+    providers_.swap(providers);
+    isBound_ = true;
+  }
+  return file_;
 }
 
 /// Null leaves the symbol to the loader.
@@ -141,7 +152,7 @@ Expected<DeviceAddress> Module::resolveImport(llvm::StringRef name, const Module
     FERRY_TRY(other->load());
     if (!llvm::is_contained(providers, other))
       providers.push_back(other);
-    return other->addressOf(*other->findSymbol(name));
+    return other->addressOf(*other->elf_.findSymbol(name));
   }
   return DeviceAddress();
 }
@@ -150,7 +161,7 @@ Expected<DeviceAddress> Module::resolveImport(llvm::StringRef name, const Module
 /// is that the image's library exports the host's version.
 bool Module::provides(llvm::StringRef name) const {
   Dl_info library;
-  if (!findSymbol(name) || dladdr(origin_, &library) == 0)
+  if (!elf_.findSymbol(name) || dladdr(origin_, &library) == 0)
     return false;
   void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
   Dl_info definer;
@@ -185,10 +196,8 @@ Expected<std::shared_ptr<Module>> ModuleList::open(llvm::StringRef bytes,
     return makeError(ErrorCode::Unsupported,
                      "a CPU device cannot be number {0} of {1}; the most is {2}",
                      options.deviceNumber, options.deviceCount, kMostDevices);
-  auto module = std::make_shared<Module>(*this, bytes, options);
-  if (Error error = module->parse())
-    return makeError(ErrorCode::InvalidImage, "cannot use the CPU image: {0}",
-                     takeFailure(std::move(error)).message);
+  auto module = std::make_shared<Module>(*this, bytes.data(), options);
+  FERRY_TRY(module->read(bytes));
   Locked locked(mutex_);
   std::erase_if(modules_, [](const std::weak_ptr<Module> &each) { return each.expired(); });
   modules_.push_back(module);

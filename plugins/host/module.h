@@ -11,6 +11,8 @@
 #include "plugins/host/shared_object.h"
 #include "support/lock.h"
 
+#include "llvm/Support/FileSystem.h"
+
 #include <memory>
 
 namespace ferry::host {
@@ -19,14 +21,16 @@ class ModuleList;
 
 class Module {
 public:
-  Module(ModuleList &list, llvm::StringRef bytes, const ImageOptions &options);
+  Module(ModuleList &list, const void *origin, const ImageOptions &options)
+      : list_(list), origin_(origin), options_(options) {}
   ~Module();
 
-  Error parse();
+  /// Copies and checks the image. Call it once, before the module is shared.
+  Error read(llvm::StringRef bytes);
   /// As Image::load.
   Error load();
 
-  std::optional<ElfSymbol> findSymbol(llvm::StringRef name) const { return elf_.findSymbol(name); }
+  const ElfFile &elf() const { return elf_; }
   /// Fails unless the module is loaded.
   Expected<DeviceAddress> addressOf(const ElfSymbol &symbol) const;
   /// Lets the runtime copy to a constant, as it can on a GPU.
@@ -36,24 +40,27 @@ private:
   class File;
   using Modules = std::vector<std::shared_ptr<Module>>;
 
-  Expected<std::shared_ptr<File>> sharedFile();
+  Error parse(llvm::StringRef bytes);
+  Expected<std::shared_ptr<File>> boundFile();
   Expected<DeviceAddress> resolveImport(llvm::StringRef name, const Modules &earlier,
                                         Modules &providers) const;
   bool provides(llvm::StringRef name) const;
 
   ModuleList &list_;
-  const std::string bytes_;
   /// Where the bytes came from: for an OpenMP image, a place in the library that it belongs to.
   const void *const origin_;
   const ImageOptions options_;
+  /// A view of the file, which outlasts its descriptor.
+  llvm::sys::fs::mapped_file_region bytes_;
   ElfFile elf_;
   SharedObject object_;
 
   std::atomic<uintptr_t> base_{0};
   Mutex mutex_;
   void *handle_ FERRY_GUARDED_BY(mutex_) = nullptr;
-  /// Lives while some thread is in load().
-  std::weak_ptr<File> file_ FERRY_GUARDED_BY(mutex_);
+  /// Null once the module is loaded. Threads that are still in load() keep it open.
+  std::shared_ptr<File> file_ FERRY_GUARDED_BY(mutex_);
+  bool isBound_ FERRY_GUARDED_BY(mutex_) = false;
   /// The modules that this one is bound to, which must outlive it.
   Modules providers_ FERRY_GUARDED_BY(mutex_);
 };

@@ -35,7 +35,6 @@ constexpr uint32_t kLinkEntry = 0x1;
 constexpr uint32_t kIndirectEntry = 0x8;
 constexpr uint32_t kRequiresEntry = 0x10;
 constexpr uint32_t kVirtualTableEntry = 0x20;
-constexpr uint64_t kRequiresSharedMemory = 0x8;
 
 template <typename Entry> Entry readEntry(llvm::ArrayRef<std::byte> bytes) {
   Entry entry;
@@ -80,6 +79,7 @@ Error addEntry(const OffloadEntry &entry, Library &library) {
 } // namespace
 
 Error decodeEntries(llvm::ArrayRef<std::byte> table, Library &library) {
+  library.symbols.reserve(table.size() / sizeof(ShortOffloadEntry));
   if (hasLongEntries(table)) {
     for (; !table.empty(); table = table.drop_front(sizeof(OffloadEntry)))
       FERRY_TRY(addEntry(readEntry<OffloadEntry>(table), library));

@@ -7,6 +7,9 @@
 
 namespace ferry {
 
+/// The bit for `requires unified_shared_memory`.
+inline constexpr uint64_t kRequiresSharedMemory = 0x8;
+
 struct ImageDescriptor {
   const char *begin;
   const char *end;

@@ -4,6 +4,7 @@
 // A `nowait` form is called from a task that has the construct's dependences already, so the lists
 // at the end of its parameters are not declared.
 #include "api/constructs.h"
+#include "api/descriptor.h"
 #include "api/export.h"
 #include "api/report.h"
 
@@ -108,9 +109,8 @@ FERRY_EXPORT void __kmpc_push_target_tripcount_mapper(const Ident *, int64_t /*d
 }
 
 /// Up to clang 18, a constructor passed the `requires` bits this way.
-FERRY_EXPORT void __tgt_register_requires(int64_t requirements) {
-  constexpr int64_t kUnifiedSharedMemory = 0x8;
-  if ((requirements & kUnifiedSharedMemory) == 0)
+FERRY_EXPORT void __tgt_register_requires(uint64_t requirements) {
+  if ((requirements & kRequiresSharedMemory) == 0)
     return;
   static constinit char libraryWithoutImages = 0;
   Registry::instance().add({.key = &libraryWithoutImages, .requiresSharedMemory = true});

@@ -22,10 +22,12 @@ void Registry::add(Library library) {
   if (llvm::any_of(records_, [&](auto &record) { return record->library.key == library.key; }))
     return;
   Record &record = *records_.emplace_back(new Record{std::move(library), {}});
-  regions_.reserve(regions_.size() + record.library.symbols.size());
-  for (const LibrarySymbol &symbol : record.library.symbols)
-    if (symbol.kind == LibrarySymbol::Kind::Kernel)
-      regions_.try_emplace(symbol.address.pointer(), Region{&record, symbol.name});
+  auto kernels = llvm::make_filter_range(record.library.symbols, [](const LibrarySymbol &symbol) {
+    return symbol.kind == LibrarySymbol::Kind::Kernel;
+  });
+  regions_.reserve(regions_.size() + llvm::range_size(kernels));
+  for (const LibrarySymbol &kernel : kernels)
+    regions_.try_emplace(kernel.address.value(), Region{&record, kernel.name});
   requiresSharedMemory_ |= record.library.requiresSharedMemory;
   version_.fetch_add(1, std::memory_order_release);
 }
@@ -42,7 +44,7 @@ void Registry::remove(const void *key, HostRange module) {
   version_.fetch_add(1, std::memory_order_release);
 
   for (const LibrarySymbol &symbol : record->library.symbols)
-    if (auto region = regions_.find(symbol.address.pointer());
+    if (auto region = regions_.find(symbol.address.value());
         region != regions_.end() && region->second.record == record.get())
       regions_.erase(region);
   for (auto &[number, placement] : record->byDevice) {
@@ -60,11 +62,7 @@ void Registry::remove(const void *key, HostRange module) {
 }
 
 Error Registry::bringUpToDate(OffloadDevice &device, int32_t deviceCount) {
-  if (device.isLostToFork)
-    return makeError({ErrorCode::DeviceLost,
-                      format("device {0} cannot be used in a forked child", device.number),
-                      {"its driver was started by the parent; fork before the first offload, or "
-                       "exec in the child"}});
+  // This fails for a GPU in a forked child, before its table is touched.
   FERRY_TRY(device.driver.start());
   std::shared_ptr<Image> loaded;
   while (true) {
@@ -130,8 +128,9 @@ Error Registry::open(const Library &library, Placement &placement, OffloadDevice
 
 Expected<Kernel *> Registry::findKernel(const void *region, const OffloadDevice &device) {
   Locked locked(mutex_);
-  bool isKey = HostAddress(region).value() < SIZE_MAX / 2; // DenseMap reserves two high values.
-  auto found = isKey ? regions_.find(region) : regions_.end();
+  uintptr_t key = HostAddress(region).value();
+  // DenseMap reserves the two highest values.
+  auto found = key < SIZE_MAX / 2 ? regions_.find(key) : regions_.end();
   if (found == regions_.end())
     return nullptr;
   Record &record = *found->second.record;

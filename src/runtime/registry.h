@@ -64,7 +64,8 @@ private:
 
   Mutex mutex_;
   std::vector<std::unique_ptr<Record>> records_ FERRY_GUARDED_BY(mutex_);
-  llvm::DenseMap<const void *, Region> regions_ FERRY_GUARDED_BY(mutex_);
+  /// By number, as the hash for pointers gives consecutive bytes the same place.
+  llvm::DenseMap<uintptr_t, Region> regions_ FERRY_GUARDED_BY(mutex_);
   std::vector<OffloadDevice *> devicesInUse_ FERRY_GUARDED_BY(mutex_);
   bool requiresSharedMemory_ FERRY_GUARDED_BY(mutex_) = false;
 };

@@ -1,5 +1,7 @@
 #include "plugins/host/plugin.h"
 
+#include "llvm/Object/ELF.h"
+
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -95,6 +97,39 @@ TEST(HostImage, RefusesWhatTheLoaderCannotUse) {
   bytes.replace(bytes.find("omp_get_device_num"), 3, "pmo");
   Failure failure = takeFailure(cantFail(openOn(0, bytes))->load());
   EXPECT_NE(failure.message.find("undefined symbol: pmo_get_device_num"), std::string::npos);
+}
+
+TEST(HostImage, RefusesDamagedSymbolTables) {
+  using namespace llvm::ELF;
+  auto refuses = [](uint32_t sectionType, size_t offset) {
+    std::string bytes = contentsOf(SAMPLE_IMAGE);
+    auto file = cantFail(llvm::object::ELF64LEFile::create(bytes));
+    for (const auto &section : cantFail(file.sections()))
+      if (section.sh_type == sectionType)
+        bytes.replace(section.sh_offset + std::min(offset, section.sh_size - sizeof(Elf64_Sym)), 4,
+                      "\xff\xff\xff\x7f");
+    Expected<std::unique_ptr<Image>> image = openOn(0, bytes);
+    return !image && takeFailure(image.takeError()).code == ErrorCode::InvalidImage;
+  };
+  constexpr size_t kBucketCount = 0, kFilterSize = 8, kLastSymbolsName = SIZE_MAX;
+  EXPECT_TRUE(refuses(SHT_GNU_HASH, kBucketCount));
+  EXPECT_TRUE(refuses(SHT_GNU_HASH, kFilterSize));
+  EXPECT_TRUE(refuses(SHT_DYNSYM, kLastSymbolsName));
+}
+
+TEST(HostImage, BoundImportIsNotOneOfItsSymbols) {
+  std::unique_ptr<Image> image = loadSample(0);
+  EXPECT_EQ(takeFailure(image->findKernel("omp_get_device_num").takeError()).code,
+            ErrorCode::NotFound);
+  EXPECT_EQ(takeFailure(image->findGlobal("omp_get_device_num").takeError()).code,
+            ErrorCode::NotFound);
+}
+
+TEST(HostImage, LoadsAfterTheThreadThatOpenedItHasEnded) {
+  std::unique_ptr<Image> image;
+  std::thread([&] { image = cantFail(openOn(0, contentsOf(SAMPLE_IMAGE))); }).join();
+  cantFail(image->load());
+  EXPECT_EQ(countOn(*image), 42);
 }
 
 TEST(HostKernel, TakesAnyNumberOfWords) {
