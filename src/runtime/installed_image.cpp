@@ -85,6 +85,9 @@ Error InstalledImage::addGlobal(HostRange range, DeviceAddress address, const ch
 }
 
 void InstalledImage::uninstall() {
+  // Threads that the child does not have may hold the table's locks and entries for ever.
+  if (device_->isLostToFork)
+    return;
   for (HostAddress begin : std::exchange(globals_, {})) {
     Expected<MappingInfo> removed = device_->table.removePermanent(EntryKind::Global, begin);
     if (!removed)

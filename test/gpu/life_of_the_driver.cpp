@@ -99,7 +99,7 @@ int main(int, char **arguments) {
 #pragma omp target enter data map(to : values)
   CHECK_EQ(advance(), 10);
 
-  // FORK: fork
+  // FORK: device 0 ({{.*}}) cannot be used in a forked child
   // FORK: the parent goes on
   if (scenario == "fork-later") {
     CHECK_TRUE(WIFSIGNALED(statusOfChild([] { advance(); })));
