@@ -4,12 +4,12 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import toolchain
-from rows import Program, Row
+from rows import DRIVER_CALLS, EMPTY_KERNEL, Program, Row
 
 FERRY = "Ferry"
 TUNED = {
@@ -29,6 +29,8 @@ class Result:
     values: dict[str, float] = field(default_factory=dict)  # The best, by runtime.
     failures: dict[str, str] = field(default_factory=dict)
     floor: float | None = None
+    tenfold: "Result | None" = None  # Ferry alone, at ten times the size.
+    hopeless: set[str] = field(default_factory=set)  # Peers that are not run again.
 
     def best_peer(self) -> float | None:
         return min((v for k, v in self.values.items() if k != FERRY), default=None)
@@ -124,22 +126,31 @@ def record(result: Result, runtime: str, output: str) -> None:
         result.floor = min(figures["floor"], result.floor or sys.float_info.max)
 
 
-def measure(
-    build: Path, row: Row, size: int, runtimes: list[str], repeats: int
-) -> Result:
-    """Takes turns among the runtimes, so that a busy spell slows all of them."""
-    result = Result(row, size)
-    for _ in range(repeats):
-        seconds = {name: run_once(build, result, name) for name in runtimes}
-        cutoff = HOPELESS_RATIO * (result.best_peer() or 0)
-        runtimes = [
-            name
-            for name in runtimes
-            if name in result.values
-            and (
-                name == FERRY
-                or seconds[name] < SLOW_SECONDS
-                or result.values[name] < cutoff
-            )
-        ]
-    return result
+def time_bare_calls(build: Path, result: Result) -> None:
+    """The program uses no runtime; Ferry's name only picks the library path."""
+    row = result.row
+    calls = replace(
+        row, name=row.bare_calls, program=DRIVER_CALLS, files=(EMPTY_KERNEL,)
+    )
+    bare = Result(calls, result.size, {FERRY: result.floor or sys.float_info.max})
+    run_once(build, bare, FERRY)
+    result.floor = bare.values.get(FERRY)
+    result.failures |= bare.failures
+
+
+def run_round(build: Path, result: Result, runtimes: list[str]) -> None:
+    """Gives each runtime one turn, so that a busy spell slows all of them."""
+    left_out = result.hopeless | set(result.failures)
+    seconds = {
+        name: run_once(build, result, name) for name in runtimes if name not in left_out
+    }
+    cutoff = HOPELESS_RATIO * (result.best_peer() or 0)
+    for name, taken in seconds.items():
+        is_behind = result.values.get(name, 0) >= cutoff
+        if name != FERRY and taken >= SLOW_SECONDS and is_behind:
+            result.hopeless.add(name)
+    if result.row.bare_calls:
+        time_bare_calls(build, result)
+    if result.tenfold:
+        run_once(build, result.tenfold, FERRY)
+        result.failures |= result.tenfold.failures

@@ -9,7 +9,7 @@ from pathlib import Path
 from measure import FERRY, Result
 from rows import ALL_PEERS
 
-COLUMNS = [FERRY, *ALL_PEERS, "Floor", "Ratio", "Target"]
+COLUMNS = [FERRY, *ALL_PEERS, "Floor", "Ferry at 10x", "Ratio", "Target"]
 UNITS = {"ns": ["ns", "us", "ms", "s"], "B": ["B", "kB", "MB", "GB"]}
 
 
@@ -42,6 +42,9 @@ def cells(result: Result) -> list[str]:
     target = f"{row.target:g}x" if row.target else quantity(row.limit, row.unit)
     return values + [
         quantity(result.floor, row.unit),
+        quantity(
+            result.tenfold.values.get(FERRY) if result.tenfold else None, row.unit
+        ),
         f"{rounded(ratio)}x" if ratio else "-",
         target + (" (missed)" if result.misses_target() else ""),
     ]

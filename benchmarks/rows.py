@@ -29,6 +29,11 @@ class Row:
     settings: dict[str, str] = field(default_factory=dict)
     peer_settings: dict[str, str] = field(default_factory=dict)
     needs: tuple[str, ...] = ("omptarget",)  # CMake targets.
+    bare_calls: str = ""  # The workload of DRIVER_CALLS that gives the floor.
+
+    def tenfold(self) -> int | None:
+        """Ten times the largest size, if the row has a size."""
+        return 10 * self.sizes[-1] if "{}" in self.title else None
 
 
 REGIONS = Program("regions.cpp")
@@ -46,9 +51,12 @@ OFFLOAD_API = Program(
     target="none",
 )
 OFFLOAD_KERNELS = Program("../../test/offload/Inputs/kernels.c", target="cuda-image")
+GPU_REGIONS = Program("../gpu/gpu_regions.cpp", target="cuda")
+DRIVER_CALLS = Program("../gpu/driver_calls.cpp", target="none")
+EMPTY_KERNEL = Program("../gpu/empty_kernel.c", "-O2 -shared", target="cuda-image")
 
 
-def offload_row(name: str, title: str, sizes: tuple[int, ...]) -> Row:
+def offload_row(name: str, title: str, sizes: tuple[int, ...], bare_calls: str) -> Row:
     """LLVM's liboffload lists no CPU device, so both use the idle fake CUDA driver."""
     return Row(
         name,
@@ -60,15 +68,16 @@ def offload_row(name: str, title: str, sizes: tuple[int, ...]) -> Row:
         search=("test/drivers",),
         settings={"FAKE_DRIVER_MODE": "idle"},
         needs=("LLVMOffload", "fake_cuda"),
+        bare_calls=bare_calls,
     )
 
 
-def cuda_row(name: str, title: str, size: int) -> Row:
+def cuda_row(name: str, title: str, size: int, bare_calls: str) -> Row:
     """The host's time for a region. LLVM 19 rejects the cubins of CUDA 13."""
     return Row(
         f"cuda:{name}",
         f"Idle fake CUDA driver: {title}",
-        Program("../gpu/gpu_regions.cpp", target="cuda"),
+        GPU_REGIONS,
         (size,),
         5,
         peers=("LLVM 22", "LLVM 22 tuned"),
@@ -76,6 +85,7 @@ def cuda_row(name: str, title: str, size: int) -> Row:
         settings={"FAKE_DRIVER_MODE": "idle"},
         peer_settings={"OMP_DEFAULT_DEVICE": "4"},  # After LLVM's CPU devices.
         needs=("omptarget", "fake_cuda"),
+        bare_calls=bare_calls,
     )
 
 
@@ -120,6 +130,10 @@ ROWS = [
         (128, 2_048), 1.5),
     Row("compute", "Compute-bound teams distribute, {} items, per item", REGIONS,
         (128, 2_048), 1.7),
+    Row("compute-nowait", "Compute-bound nowait region, {} items, per item", REGIONS,
+        (20_000,)),
+    Row("compute-threads", "2 threads, compute-bound regions of {} items, per item",
+        REGIONS, (2_048,)),
     Row("start", "Process with one kernel, run time", PROCESS, (1,), 4,
         files=ONE_KERNEL),
     Row("resident", "Process with one kernel, resident size", PROCESS, (1,), 6,
@@ -131,14 +145,15 @@ ROWS = [
     fortran_row("present", "region, 2 present allocatables of {} reals", (16, 100_000)),
     fortran_row("new-maps", "region, 2 new allocatables of {} reals", (16, 1_024)),
     fortran_row("loop", "teams distribute parallel do, {} iterations", (128, 100_000)),
-    cuda_row("empty", "empty region", 1),
-    cuda_row("present", "3 present arrays of {} B", 1_024),
-    cuda_row("new-maps", "3 new arrays of {} B", 1_024),
-    cuda_row("reduction", "reduction over {} present B", 1_024),
-    cuda_row("deep-copy", "mapper deep copy of {} structs", 40),
-    offload_row("ol-launch", "olLaunchKernel, {} for each wait", (1, 100)),
-    offload_row("ol-copy", "olMemcpy of {} pinned B each way, and a wait", (4_096,)),
-    offload_row("ol-alloc", "olMemAlloc and olMemFree of {} B", (256, 1_000_000)),
-    offload_row("ol-event", "making, awaiting and destroying an ol event", (1,)),
+    cuda_row("empty", "empty region", 1, "launch-poll"),
+    cuda_row("present", "3 present arrays of {} B", 1_024, "launch-poll"),
+    cuda_row("new-maps", "3 new arrays of {} B", 1_024, "round-trip"),
+    cuda_row("reduction", "reduction over {} present B", 1_024, "round-trip"),
+    cuda_row("deep-copy", "mapper deep copy of {} structs", 40, "round-trip"),
+    offload_row("ol-launch", "olLaunchKernel, {} for each wait", (1, 100), "launches"),
+    offload_row("ol-copy", "olMemcpy of {} pinned B each way, and a wait", (4_096,),
+                "copy-both-ways"),
+    offload_row("ol-alloc", "olMemAlloc and olMemFree of {} B", (256, 1_000_000), ""),
+    offload_row("ol-event", "making, awaiting and destroying an ol event", (1,), "event"),
 ]
 # fmt: on

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tools"))
 
 import report  # noqa: E402
-from measure import FERRY, command_line, measure, settings  # noqa: E402
+from measure import FERRY, Result, command_line, run_round, settings  # noqa: E402
 from rows import ROWS  # noqa: E402
 
 
@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", choices=["ferry", "peers"], help="run one side only")
     add("--repeats", type=int, default=3, help="runs for each runtime; the best counts")
     add("--size", type=int, help="run this size in place of the row's own")
+    add("--tenfold", action="store_true", help="also run Ferry at ten times the size")
     add("--commands", action="store_true", help="print Ferry's commands, to profile")
     add("--write", action="store_true", help="update docs/benchmarks.md and its chart")
     options = parser.parse_args()
@@ -34,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--write needs the whole table")
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
+    options.tenfold |= options.write
     return options
 
 
@@ -42,6 +44,13 @@ def build_ferry(build: Path, targets: list[str]) -> None:
     environment = os.environ | {"BUILD_DIR": str(build)}
     if subprocess.run(line, cwd=ROOT, env=environment, stdout=sys.stderr).returncode:
         sys.exit("Ferry does not build")
+
+
+def print_result(result: Result) -> None:
+    name = f"{result.row.name} {result.size}"
+    print(report.text_line(name, report.cells(result)), flush=True)
+    if FERRY in result.failures:
+        print(result.failures[FERRY], file=sys.stderr)
 
 
 def main() -> int:
@@ -61,15 +70,19 @@ def main() -> int:
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     print(report.text_line("Row and size", report.COLUMNS))
-    results = []
-    for row, size in cases:
-        runtimes = [FERRY] if options.only != "peers" else []
-        runtimes += row.peers if options.only != "ferry" else []
-        result = measure(build, row, size, runtimes, options.repeats)
-        results.append(result)
-        print(report.text_line(f"{row.name} {size}", report.cells(result)), flush=True)
-        if FERRY in result.failures:
-            print(result.failures[FERRY], file=sys.stderr)
+    results = [Result(row, size) for row, size in cases]
+    for result in results:
+        tenfold = result.row.tenfold()
+        if options.tenfold and tenfold == 10 * result.size:
+            result.tenfold = Result(result.row, tenfold)
+    # A slow spell of the machine outlasts a row, but seldom a round of the whole table.
+    for rounds_left in reversed(range(options.repeats)):
+        for result in results:
+            runtimes = [FERRY] if options.only != "peers" else []
+            runtimes += result.row.peers if options.only != "ferry" else []
+            run_round(build, result, runtimes)
+            if rounds_left == 0:
+                print_result(result)
 
     failed = any(FERRY in result.failures for result in results)
     if options.write and not failed:

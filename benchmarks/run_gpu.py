@@ -14,13 +14,10 @@ sys.path.insert(0, str(ROOT / "tools"))
 import measure  # noqa: E402
 import report  # noqa: E402
 from measure import FERRY, Result  # noqa: E402
-from rows import Program, Row  # noqa: E402
+from rows import DRIVER_CALLS, EMPTY_KERNEL, GPU_REGIONS, Program, Row  # noqa: E402
 
 PEERS = ("LLVM 22", "LLVM 22 tuned")
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-REGIONS = Program("../gpu/gpu_regions.cpp", target="cuda")
-DRIVER_CALLS = Program("../gpu/driver_calls.cpp", target="none")
-KERNEL = Program("../gpu/empty_kernel.c", "-O2 -shared", target="cuda-image")
 TWIN = Program("../gpu/empty_kernel.c", target="host-image")
 NO_LOSS = 0.95  # Leaves room for noise.
 
@@ -73,10 +70,11 @@ class Bench:
             search.insert(0, "test/drivers")
             settings["FAKE_DRIVER_TWIN"] = str(twin)
         row = replace(row, search=tuple(filter(None, search)), settings=settings)
+        result = Result(row, size)
         if time.monotonic() > self.deadline:
-            result = Result(row, size, failures=dict.fromkeys(runtimes, "out of time"))
-        else:
-            result = measure.measure(self.build, row, size, runtimes, repeats)
+            result.failures = dict.fromkeys(runtimes, "out of time")
+        for _ in range(repeats):
+            measure.run_round(self.build, result, runtimes)
         for runtime, reason in result.failures.items():
             print(f"{row.name} {size}, {runtime}: {reason}", file=sys.stderr)
         self.failed |= FERRY in result.failures
@@ -84,7 +82,7 @@ class Bench:
 
     def bare_calls(self, name: str, title: str, size: int) -> Result:
         """The program uses no runtime; Ferry's name only picks the library path."""
-        row = Row(name, title, DRIVER_CALLS, (size,), files=(KERNEL,))
+        row = Row(name, title, DRIVER_CALLS, (size,), files=(EMPTY_KERNEL,))
         return self.time(row, size, [FERRY], 1)
 
 
@@ -104,7 +102,7 @@ def region_table(bench: Bench) -> None:
     for name, title, size, target, calls, call_size in REGION_ROWS:
         # LLVM numbers its four CPU devices first.
         on_gpu = {"OMP_DEFAULT_DEVICE": "4"}
-        row = Row(name, title, REGIONS, (size,), target, peer_settings=on_gpu)
+        row = Row(name, title, GPU_REGIONS, (size,), target, peer_settings=on_gpu)
         result = bench.time(row, size, runtimes, bench.repeats)
         bare = cell(bench.bare_calls(calls, "", call_size), FERRY) if calls else "-"
         ratio = result.ratio()

@@ -10,7 +10,7 @@ using namespace bench;
 using Handle = void *;
 
 constexpr int kNotReady = 600;
-constexpr unsigned kNonBlockingStream = 1, kBlockingUntimedEvent = 3;
+constexpr unsigned kNonBlockingStream = 1, kUntimedEvent = 2, kBlockingUntimedEvent = 3;
 
 static void *driverSymbol(const char *name) {
   static void *library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -82,6 +82,23 @@ template <void (*wait)()> static void launchAndWait(long) {
   });
 }
 
+static void launchMany(long count) {
+  measure(count, [=] {
+    for (long i = 0; i < count; i++)
+      launch();
+    poll();
+  });
+}
+
+static void recordAndWait(long) {
+  Handle event;
+  CUDA(cuEventCreate, &event, kUntimedEvent);
+  measure(1, [=] {
+    CUDA(cuEventRecord, event, stream);
+    CUDA(cuEventSynchronize, event);
+  });
+}
+
 static void launchAndSleep(long) {
   Handle event;
   CUDA(cuEventCreate, &event, kBlockingUntimedEvent);
@@ -92,12 +109,13 @@ static void launchAndSleep(long) {
   });
 }
 
-// The least that a region with new maps can do.
-static void roundTrip(long bytes) {
+// With a launch, the least that a region with new maps can do.
+template <bool kLaunches> static void roundTrip(long bytes) {
   void *host = hostMemory(bytes, true), *device = deviceMemory(bytes);
   measure(1, [=] {
     CUDA(cuMemcpyHtoDAsync_v2, device, host, bytes, stream);
-    launch();
+    if (kLaunches)
+      launch();
     CUDA(cuMemcpyDtoHAsync_v2, host, device, bytes, stream);
     poll();
   });
@@ -133,7 +151,10 @@ int main(int argc, char **argv) {
              {{"launch-poll", launchAndWait<poll>},
               {"launch-synchronize", launchAndWait<synchronize>},
               {"launch-sleep", launchAndSleep},
-              {"round-trip", roundTrip},
+              {"launches", launchMany},
+              {"event", recordAndWait},
+              {"round-trip", roundTrip<true>},
+              {"copy-both-ways", roundTrip<false>},
               {"pageable-upload", transfer<true, false>},
               {"pageable-download", transfer<false, false>},
               {"pinned-upload", transfer<true, true>},

@@ -5,8 +5,9 @@ using namespace bench;
 
 // The fake driver's idle mode drops all copies and kernels, so there is no result to check.
 static bool hasResults() {
-  const char *mode = getenv("FAKE_DRIVER_MODE");
-  return !mode || strcmp(mode, "idle") != 0;
+  static const char *const mode = getenv("FAKE_DRIVER_MODE");
+  static const bool isIdle = mode && strcmp(mode, "idle") == 0;
+  return !isIdle;
 }
 
 #define CHECK_RESULT(actual, expected) CHECK_TRUE(!hasResults() || (actual) == (expected))

@@ -20,6 +20,8 @@ inline double nowNs() {
   return duration<double, std::nano>(steady_clock::now().time_since_epoch()).count();
 }
 
+inline constexpr double kBudgetNs = 40e6;
+
 struct Timing {
   double ns;  // Per call.
   long calls; // Including the warm-up, for checking results.
@@ -27,7 +29,7 @@ struct Timing {
 
 // Times batches of calls for about `budgetNs` and takes the median, which ignores batches that
 // lost their core. The first call warms up.
-template <class Body> Timing timeCalls(Body body, double budgetNs = 40e6) {
+template <class Body> Timing timeCalls(Body body, double budgetNs = kBudgetNs) {
   constexpr double kShortestBatchNs = 200e3;
   constexpr size_t kFewestBatches = 3;
   body();
@@ -60,12 +62,12 @@ template <class Body> long measure(long itemsPerCall, Body body) {
 }
 
 // Reports what the same work costs with no runtime at all.
-template <class Body> void measureFloor(long itemsPerCall, Body body) {
+template <class Body> void measureFloor(long itemsPerCall, Body body, double budgetNs = 5e6) {
   auto opaqueBody = [&] {
     body();
     asm volatile("" : : "r"(&body) : "memory");
   };
-  printf("floor %.3f\n", timeCalls(opaqueBody, 5e6).ns / double(itemsPerCall));
+  printf("floor %.3f\n", timeCalls(opaqueBody, budgetNs).ns / double(itemsPerCall));
 }
 
 // A call that the compiler can neither inline nor remove.

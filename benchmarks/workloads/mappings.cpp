@@ -93,6 +93,14 @@ static void mapper(long count) {
   long calls = measure(count, [=] { recordMassesDeep(particles, count); });
   for (long i = 0; i < count; i++)
     CHECK_EQ(particles[i].history[3], calls);
+  Particle *copies = newParticles(count);
+  measureFloor(count, [=] {
+    for (auto [to, from] : {std::pair(copies, particles), std::pair(particles, copies)})
+      for (long i = 0; i < count; i++) {
+        copy(&to[i], &from[i], offsetof(Particle, history));
+        copy(to[i].history, from[i].history, 4 * sizeof(double));
+      }
+  });
 }
 
 static void updateOne(Particle *particles, long i) {
@@ -121,6 +129,8 @@ static void attachedUpdate(long count) {
 #pragma omp target update from(history[0 : 1])
     CHECK_EQ(history[0], particles[i].mass);
   }
+  Particle scratch;
+  measureFloor(1, [&] { copy(&scratch, particles, sizeof scratch); });
 }
 
 int main(int argc, char **argv) {

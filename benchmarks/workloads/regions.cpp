@@ -1,4 +1,4 @@
-// The cost of launching target regions. Except in the two loops at the end, a kernel touches one
+// The cost of launching target regions. Except in the loops at the end, a kernel touches one
 // element of each array, so the time is the runtime's.
 #include "bench.h"
 
@@ -93,8 +93,8 @@ template <int N> static void firstprivates() {
 }
 
 static void firstprivate(long bytes) {
-  CHECK(bytes == 32 || bytes == 512, "the structs have 32 or 512 bytes");
-  bytes == 32 ? firstprivates<4>() : firstprivates<64>();
+  CHECK(bytes == 32 || bytes == 512 || bytes == 5120, "the structs have 32, 512 or 5120 bytes");
+  bytes == 32 ? firstprivates<4>() : bytes == 512 ? firstprivates<64>() : firstprivates<640>();
 }
 
 static void addTwo(double *out, double *a, double *b, long n, long at) {
@@ -105,6 +105,7 @@ static void addTwo(double *out, double *a, double *b, long n, long at) {
 // Each thread times its own launches while the other runs; the slower one counts.
 static void reportSlowest(const Timing (&timings)[kThreads]) {
   report(std::max(timings[0].ns, timings[1].ns));
+  measureFloor(1, [] { callDirectly(nothing); });
 }
 
 static Timing launchOnOwnArrays(long n, std::latch &ready) {
@@ -141,9 +142,9 @@ static void sharedThreads(long n) {
   reportSlowest(timings);
 }
 
-static void runChain(long *counter, long length) {
+static void runChain(long *counter, long length, bool offloads) {
   for (long i = 0; i < length; i++) {
-#pragma omp target nowait depend(inout : counter[0]) map(tofrom : counter[0 : 1])
+#pragma omp target nowait depend(inout : counter[0]) map(tofrom : counter[0 : 1]) if (offloads)
     counter[0]++;
   }
 #pragma omp taskwait
@@ -152,8 +153,10 @@ static void runChain(long *counter, long length) {
 static void nowaitChain(long length) {
   long *counter = newArray(1, 0L), calls;
 #pragma omp target data map(tofrom : counter[0 : 1])
-  calls = measure(length, [=] { runChain(counter, length); });
+  calls = measure(length, [=] { runChain(counter, length, true); });
   CHECK_EQ(counter[0], calls * length);
+  // The same tasks on libomp's helper threads, which then never call the offload runtime.
+  measureFloor(length, [=] { runChain(counter, length, false); }, kBudgetNs);
 }
 
 static void axpy(double *y, double *x, long n) {
@@ -187,11 +190,23 @@ static void findRoots(double *root, long n) {
     root[i] = newtonRoot(double(i + 1));
 }
 
-static void compute(long n) {
-  double *root = newArray(n, 0.0);
-  measure(n, [=] { findRoots(root, n); });
+static void findRootsNowait(double *root, long n) {
+#pragma omp target teams distribute map(from : root[0 : n]) nowait
   for (long i = 0; i < n; i++)
-    CHECK(std::abs(root[i] * root[i] - double(i + 1)) < 1e-6, "root %ld is wrong", i);
+    root[i] = newtonRoot(double(i + 1));
+#pragma omp taskwait
+}
+
+static void findRootsOnEachThread(double *root, long n) {
+#pragma omp parallel num_threads(kThreads)
+  findRoots(root + omp_get_thread_num() * n, n);
+}
+
+template <void (*find)(double *, long), int kArrays = 1> static void compute(long n) {
+  double *root = newArray(kArrays * n, 0.0);
+  measure(kArrays * n, [=] { find(root, n); });
+  for (long i = 0; i < kArrays * n; i++)
+    CHECK(std::abs(root[i] * root[i] - double(i % n + 1)) < 1e-6, "root %ld is wrong", i);
   measureFloor(n, [=] {
 #pragma omp parallel for
     for (long i = 0; i < n; i++)
@@ -210,5 +225,7 @@ int main(int argc, char **argv) {
               {"shared-threads", sharedThreads},
               {"nowait-chain", nowaitChain},
               {"short-loop", shortLoop},
-              {"compute", compute}});
+              {"compute", compute<findRoots>},
+              {"compute-nowait", compute<findRootsNowait>},
+              {"compute-threads", compute<findRootsOnEachThread, kThreads>}});
 }

@@ -44,8 +44,10 @@ template <long N> struct Interleaved {
 };
 
 static void strided(long count) {
-  CHECK(count == 256 || count == 16384, "the count is 256 or 16384");
-  count == 256 ? Interleaved<256>::run() : Interleaved<16384>::run();
+  if (count == 256)
+    return Interleaved<256>::run();
+  CHECK(count == 16384 || count == 163840, "the count is 256, 16384 or 163840");
+  count == 16384 ? Interleaved<16384>::run() : Interleaved<163840>::run();
 }
 
 static void rect(long rows) {
@@ -104,6 +106,8 @@ static void alloc(long largest) {
   CHECK(std::adjacent_find(std::begin(churn.blocks), std::end(churn.blocks)) ==
             std::end(churn.blocks),
         "one block was handed out twice");
+  Churn onHost(largest, malloc, free);
+  measureFloor(1, [&] { onHost.step(); });
 }
 
 static void touchEnds(char *data, long bytes) {
