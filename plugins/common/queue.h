@@ -85,4 +85,8 @@ public:
   virtual void *nativeHandle() { return nullptr; }
 };
 
+/// Copies between devices of two plugins through a bounded host buffer, and waits for both queues.
+Error relayThroughHost(Queue &destination, DeviceAddress to, Queue &source, DeviceAddress from,
+                       size_t size);
+
 } // namespace ferry

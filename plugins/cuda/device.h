@@ -2,9 +2,10 @@
 // and in libraries such as cuBLAS, and it never resets that context or changes its flags.
 //
 // The current context belongs to the thread, and the program may change it at any time, so every
-// driver call goes through call() or attempt(). Thread-safe.
+// driver call goes through call(), attempt() or attemptOnHandle(). Thread-safe.
 #pragma once
 
+#include "plugins/common/undisturbed_thread.h"
 #include "plugins/cuda/device_description.h"
 
 #include <map>
@@ -50,11 +51,20 @@ public:
   Result attempt(Result (*function)(Parameters...), Arguments... arguments) const {
     if (isLost()) [[unlikely]]
       return kDeinitialized;
-    Context current = nullptr;
-    Result result = driver_.cuCtxGetCurrent(&current);
-    if (result != kSuccess || current != context_) [[unlikely]]
-      result = driver_.cuCtxSetCurrent(context_);
+    Result result = UndisturbedThread::hasState(context_) ? kSuccess : makeCurrent();
     return result == kSuccess ? function(arguments...) : result;
+  }
+
+  /// As attempt(), for waiting on a stream or an event, or recording one. The driver takes the
+  /// context from the handle, so ours is made current only if it refuses.
+  template <typename... Handles>
+  Result attemptOnHandle(Result (*function)(Handles...), Handles... handles) const {
+    if (isLost()) [[unlikely]]
+      return kDeinitialized;
+    Result result = function(handles...);
+    if (result == kInvalidContext || result == kInvalidHandle) [[unlikely]]
+      return attempt(function, handles...);
+    return result;
   }
 
   /// A sticky error, or the driver's exit, loses the device.
@@ -100,6 +110,15 @@ public:
   Expected<std::optional<PinnedRange>> findPinnedRaw(HostAddress address) override;
 
 private:
+  Result makeCurrent() const {
+    Context current = nullptr;
+    Result result = driver_.cuCtxGetCurrent(&current);
+    if (result != kSuccess || current != context_) [[unlikely]]
+      result = driver_.cuCtxSetCurrent(context_);
+    UndisturbedThread::noteState(result == kSuccess ? context_ : nullptr);
+    return result;
+  }
+
   Error startDriver() override;
   Error applyLimit(int limit, const char *setting, std::optional<uint64_t> bytes);
   [[gnu::cold]] Error failure(const char *function, Result result);

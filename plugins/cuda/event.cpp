@@ -14,10 +14,13 @@ CudaEvent::~CudaEvent() { device_.attempt(device_.driver().cuEventDestroy_v2, ha
 
 Expected<bool> CudaEvent::poll() {
   return device_.checkQuery("cuEventQuery",
-                            device_.attempt(device_.driver().cuEventQuery, handle_));
+                            device_.attemptOnHandle(device_.driver().cuEventQuery, handle_));
 }
 
-Error CudaEvent::wait() { return FERRY_CUDA_CALL(device_, cuEventSynchronize, handle_); }
+Error CudaEvent::wait() {
+  return device_.check("cuEventSynchronize",
+                       device_.attemptOnHandle(device_.driver().cuEventSynchronize, handle_));
+}
 
 Expected<uint64_t> CudaEvent::nanosecondsSince(Event &earlier) {
   float milliseconds = 0;

@@ -7,6 +7,10 @@ size_t dynamicRoom(size_t total, const KernelLimits &limits) {
   return total - std::min<size_t>(total, limits.staticGroupMemory);
 }
 
+[[gnu::cold, gnu::noinline]] Error whileLaunching(Error error, llvm::StringRef kernel) {
+  return withNote(std::move(error), format("while launching kernel '{0}'", kernel));
+}
+
 } // namespace
 
 Expected<std::unique_ptr<CudaKernel>> CudaKernel::find(CudaDevice &device, Module module,
@@ -33,7 +37,8 @@ Expected<std::unique_ptr<CudaKernel>> CudaKernel::find(CudaDevice &device, Modul
 CudaKernel::CudaKernel(CudaDevice &device, Function function, std::string name, KernelLimits limits,
                        Printing printing)
     : GpuKernel(std::move(name), limits), device_(device), function_(function), printing_(printing),
-      allowedGroupMemory_(dynamicRoom(device.limits().defaultGroupMemory, limits)) {}
+      allowedGroupMemory_(dynamicRoom(device.limits().defaultGroupMemory, limits)),
+      parameters_(Parameters()) {}
 
 /// It asks for all that there is, so that threads with different needs cannot lower it again.
 Error CudaKernel::allowGroupMemory(size_t bytes) {
@@ -50,37 +55,38 @@ Error CudaKernel::allowGroupMemory(size_t bytes) {
   return Error::success();
 }
 
-const std::optional<CudaKernel::Parameters> &CudaKernel::parameters() {
-  std::call_once(parametersAsked_, [this] {
-    auto *ask = device_.driver().cuFuncGetParamInfo;
-    if (!ask)
-      return;
-    Parameters found;
+CudaKernel::Parameters CudaKernel::askForParameters() {
+  Parameters found{.state = Parameters::State::DriverCannotSay};
+  if (auto *ask = device_.driver().cuFuncGetParamInfo) {
     size_t offset = 0;
     size_t size = 0;
     Result result = kSuccess;
-    while ((result = device_.attempt(ask, function_, found.count, &offset, &size)) == kSuccess)
-      found = {found.count + 1, offset + size};
+    for (; (result = device_.attempt(ask, function_, found.count, &offset, &size)) == kSuccess;
+         ++found.count)
+      found.bytes = static_cast<uint32_t>(offset + size);
     if (result == kInvalidValue) // The index has passed the last one.
-      parameters_ = found;
-  });
-  return parameters_;
+      found.state = Parameters::State::Known;
+  }
+  parameters_.store(found, std::memory_order_relaxed);
+  return found;
 }
 
 /// Returns how much of the packed arguments the driver wants, which excludes a struct's tail
 /// padding. Too few arguments would make it read past their end.
 Expected<size_t> CudaKernel::checkPlainArguments(const Dispatch &dispatch) {
-  const std::optional<Parameters> &wanted = parameters();
-  if (!wanted)
+  Parameters wanted = parameters_.load(std::memory_order_relaxed);
+  if (wanted.state == Parameters::State::Unasked) [[unlikely]]
+    wanted = askForParameters();
+  if (wanted.state != Parameters::State::Known)
     return dispatch.packed.size();
-  if (!dispatch.pointers.empty() && dispatch.pointers.size() < wanted->count)
+  if (!dispatch.pointers.empty() && dispatch.pointers.size() < wanted.count)
     return makeError(ErrorCode::InvalidArgument, "kernel '{0}' takes {1} arguments, not {2}",
-                     name(), wanted->count, dispatch.pointers.size());
-  if (dispatch.pointers.empty() && dispatch.packed.size() < wanted->bytes)
+                     name(), wanted.count, dispatch.pointers.size());
+  if (dispatch.pointers.empty() && dispatch.packed.size() < wanted.bytes)
     return makeError(ErrorCode::InvalidArgument,
-                     "kernel '{0}' takes {1} bytes of arguments, not {2}", name(), wanted->bytes,
+                     "kernel '{0}' takes {1} bytes of arguments, not {2}", name(), wanted.bytes,
                      dispatch.packed.size());
-  return wanted->bytes;
+  return wanted.bytes;
 }
 
 Error CudaKernel::launch(Stream stream, const Dispatch &dispatch) {
@@ -101,7 +107,7 @@ Error CudaKernel::launch(Stream stream, const Dispatch &dispatch) {
                       threads[1], threads[2], dispatch.groupMemory, stream, pointers, extra);
   if (!error || device_.isLost()) [[likely]]
     return error;
-  return withNote(std::move(error), format("while launching kernel '{0}'", name()));
+  return whileLaunching(std::move(error), name());
 }
 
 Expected<uint32_t> CudaKernel::bestTeamSize(size_t groupMemory) {

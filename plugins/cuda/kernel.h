@@ -23,22 +23,23 @@ public:
   Expected<uint32_t> bestTeamSize(size_t groupMemory);
 
 private:
-  struct Parameters {
-    size_t count = 0;
-    size_t bytes = 0; ///< Up to the end of the last one.
+  struct alignas(uint64_t) Parameters {
+    enum class State : uint8_t { Unasked, Known, DriverCannotSay };
+
+    uint32_t bytes = 0; ///< Up to the end of the last one.
+    uint16_t count = 0;
+    State state = State::Unasked;
   };
 
   Error allowGroupMemory(size_t bytes);
-  /// Nothing if the driver is too old to say.
-  const std::optional<Parameters> &parameters();
+  [[gnu::cold, gnu::noinline]] Parameters askForParameters();
   Expected<size_t> checkPlainArguments(const Dispatch &dispatch);
 
   CudaDevice &device_;
   const Function function_;
   const Printing printing_;
   std::atomic<size_t> allowedGroupMemory_;
-  std::once_flag parametersAsked_;
-  std::optional<Parameters> parameters_;
+  std::atomic<Parameters> parameters_; ///< Threads that race get the same answer.
 };
 
 } // namespace ferry::cuda

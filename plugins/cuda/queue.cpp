@@ -127,8 +127,9 @@ Error CudaQueue::fill(DeviceRange range, llvm::ArrayRef<std::byte> pattern) {
 }
 
 Error CudaQueue::record(Event &event) {
-  return submitted(
-      FERRY_CUDA_CALL(device_, cuEventRecord, static_cast<CudaEvent &>(event).handle(), stream_));
+  Result result = device_.attemptOnHandle(device_.driver().cuEventRecord,
+                                          static_cast<CudaEvent &>(event).handle(), stream_);
+  return submitted(device_.check("cuEventRecord", result));
 }
 
 Error CudaQueue::waitFor(Event &event) {
@@ -159,7 +160,7 @@ void CudaQueue::synchronizeFromNowOn() {
 }
 
 Expected<bool> CudaQueue::queryDriver() {
-  Result result = device_.attempt(device_.driver().cuStreamQuery, stream_);
+  Result result = device_.attemptOnHandle(device_.driver().cuStreamQuery, stream_);
   if (result == kSuccess && synchronizes_.load(std::memory_order_relaxed))
     result = device_.attempt(device_.driver().cuStreamSynchronize, stream_);
   return device_.checkQuery("cuStreamQuery", result);

@@ -13,33 +13,29 @@
 namespace ferry::host {
 namespace {
 
-using libomp::Location;
+int32_t askThreadId(const Ident *) { return threadId(); }
 
-int32_t askThreadId(const Location *) { return threadId(); }
+void pushThreads(const Ident *, int32_t, int32_t count) { threadContext.pending.threads = count; }
+void pushBinding(const Ident *, int32_t, int32_t kind) { threadContext.pending.binding = kind; }
 
-void pushThreads(const Location *, int32_t, int32_t count) {
-  threadContext.pending.threads = count;
-}
-void pushBinding(const Location *, int32_t, int32_t kind) { threadContext.pending.binding = kind; }
-
-void pushTeams(const Location *, int32_t, int32_t count, int32_t threadLimit) {
+void pushTeams(const Ident *, int32_t, int32_t count, int32_t threadLimit) {
   threadContext.pending.teams = count;
   threadContext.pending.teamThreadLimit = threadLimit;
 }
 
-void pushTeamRange(const Location *location, int32_t gtid, int32_t, int32_t most,
+void pushTeamRange(const Ident *location, int32_t gtid, int32_t, int32_t most,
                    int32_t threadLimit) {
   pushTeams(location, gtid, most, threadLimit);
 }
 
 /// A `parallel` whose `if` is false uses up its clauses too.
-void beginSerialParallel(const Location *location, int32_t gtid) {
+void beginSerialParallel(const Ident *location, int32_t gtid) {
   threadContext.pending = {};
   ++threadContext.level;
   libomp::beginSerialRegion(location, gtid);
 }
 
-void endSerialParallel(const Location *location, int32_t gtid) {
+void endSerialParallel(const Ident *location, int32_t gtid) {
   libomp::endSerialRegion(location, gtid);
   --threadContext.level;
 }
@@ -61,7 +57,7 @@ struct Outlined {
   }
 };
 
-void forkTeams(const Location *, int32_t count, AnyFunction function, ...) {
+void forkTeams(const Ident *, int32_t count, AnyFunction function, ...) {
   va_list captured;
   va_start(captured, function);
   const Outlined region(function, count, captured);
@@ -69,7 +65,7 @@ void forkTeams(const Location *, int32_t count, AnyFunction function, ...) {
   runTeams([&] { region(threadId(), 0); });
 }
 
-void forkParallel(const Location *, int32_t count, AnyFunction function, ...) {
+void forkParallel(const Ident *, int32_t count, AnyFunction function, ...) {
   va_list captured;
   va_start(captured, function);
   const Outlined region(function, count, captured);
@@ -77,7 +73,7 @@ void forkParallel(const Location *, int32_t count, AnyFunction function, ...) {
   runParallel(region);
 }
 
-void forkParallelIf(const Location *location, int32_t, AnyFunction function, int32_t condition,
+void forkParallelIf(const Ident *location, int32_t, AnyFunction function, int32_t condition,
                     void *captured) {
   if (condition == 0)
     threadContext.pending.threads = 1;
@@ -86,7 +82,7 @@ void forkParallelIf(const Location *location, int32_t, AnyFunction function, int
 
 /// libomp sees each team as alone, and would let them all update the result at once.
 template <auto Reduce>
-int32_t beginReduction(const Location *location, int32_t gtid, int32_t count, uint64_t size,
+int32_t beginReduction(const Ident *location, int32_t gtid, int32_t count, uint64_t size,
                        void *items, libomp::Combiner combine, void *lock) FERRY_DYNAMIC_LOCKING {
   constexpr int32_t kCombineNow = 1;
   SpinLock *leagueLock = threadContext.leagueLock;
@@ -97,7 +93,7 @@ int32_t beginReduction(const Location *location, int32_t gtid, int32_t count, ui
 }
 
 template <bool Waits>
-void endReduction(const Location *location, int32_t gtid, void *lock) FERRY_DYNAMIC_LOCKING {
+void endReduction(const Ident *location, int32_t gtid, void *lock) FERRY_DYNAMIC_LOCKING {
   SpinLock *leagueLock = threadContext.leagueLock;
   if (!leagueLock)
     return (Waits ? libomp::endReduce : libomp::endReduceNowait)(location, gtid, lock);
@@ -116,7 +112,7 @@ enum StaticSchedule : uint8_t {
 
 /// Narrows `lower` and `upper`, both inclusive, to this team's or thread's first chunk.
 template <typename Index, typename Step = std::make_signed_t<Index>>
-void beginStaticLoop(const Location *, int32_t, int32_t schedule, int32_t *isLast, Index *lower,
+void beginStaticLoop(const Ident *, int32_t, int32_t schedule, int32_t *isLast, Index *lower,
                      Index *upper, Step *stride, Step step, Step chunk) {
   constexpr int32_t kKindBits = 0xffff; // The modifiers are above them.
   const int32_t kind = schedule & kKindBits;
@@ -149,12 +145,12 @@ void beginStaticLoop(const Location *, int32_t, int32_t schedule, int32_t *isLas
   }
 }
 
-void endStaticLoop(const Location *, int32_t) {}
+void endStaticLoop(const Ident *, int32_t) {}
 
 /// With a nonmonotonic schedule, libomp lets the thread that ran the last iteration go on to
 /// earlier ones, which loses `lastprivate` values. A monotonic schedule is always allowed instead.
 template <auto Begin, typename Index, typename Step = std::make_signed_t<Index>>
-void beginDynamicLoop(const Location *location, int32_t gtid, int32_t schedule, Index lower,
+void beginDynamicLoop(const Ident *location, int32_t gtid, int32_t schedule, Index lower,
                       Index upper, Step step, Step chunk) {
   constexpr int32_t kMonotonic = 1 << 29;
   constexpr int32_t kNonmonotonic = 1 << 30;
@@ -164,7 +160,7 @@ void beginDynamicLoop(const Location *location, int32_t gtid, int32_t schedule, 
   Begin(location, gtid, schedule, lower, upper, step, chunk);
 }
 
-void *detachTask(const Location *location, int32_t gtid, void *task) {
+void *detachTask(const Ident *location, int32_t gtid, void *task) {
   threadContext.leftTraces = true;
   return libomp::detachTask(location, gtid, task);
 }

@@ -14,20 +14,19 @@ void openContext(Context &context) {
   context.hasSiblings = libomp::activeLevel() != 0;
   if (context.mayBeHiddenHelper && context.hasSiblings)
     context.lender = Deputy::take();
-  context.gtid =
-      context.lender ? context.lender->gtid() : libomp::globalThreadNumber(&libomp::kNowhere);
+  context.gtid = context.lender ? context.lender->gtid() : libomp::globalThreadNumber(&kNowhere);
   // `target thread_limit` reaches libomp through the task that launches the kernel.
   context.threadLimit = context.threadShare = std::min(context.threadLimit, libomp::threadLimit());
   if (context.threads == 0)
     context.threads = initial.threads;
 
-  libomp::beginSerialRegion(&libomp::kNowhere, context.gtid);
+  libomp::beginSerialRegion(&kNowhere, context.gtid);
   if (!context.lender)
     initial.task.applyToThisTask();
 }
 
 void closeContext(const Context &context) {
-  libomp::endSerialRegion(&libomp::kNowhere, context.gtid);
+  libomp::endSerialRegion(&kNowhere, context.gtid);
   if (context.lender)
     context.lender->giveBack();
 }

@@ -101,7 +101,7 @@ inline Context &openedContext() {
 /// The id that image code on this thread gives libomp.
 inline int32_t threadId() {
   const Context &context = openedContext();
-  return context.state == Context::State::Outside ? libomp::globalThreadNumber(&libomp::kNowhere)
+  return context.state == Context::State::Outside ? libomp::globalThreadNumber(&kNowhere)
                                                   : context.gtid;
 }
 

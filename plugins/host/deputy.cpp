@@ -65,7 +65,7 @@ Deputy *Deputy::start() {
   if (failure != 0)
     return nullptr;
   deputy->run([&] {
-    deputy->gtid_ = libomp::globalThreadNumber(&libomp::kNowhere);
+    deputy->gtid_ = libomp::globalThreadNumber(&kNowhere);
     // Other threads want the cores, so this one's team sleeps as soon as it has no work.
     libomp::setBlockTime(0);
   });

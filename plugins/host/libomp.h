@@ -2,48 +2,39 @@
 // so that they never clash with an omp.h, which belongs to whichever compiler builds Ferry.
 #pragma once
 
+#include "support/ident.h"
+
 #include <cstdint>
 
 namespace ferry::host::libomp {
-
-/// An `ident_t`.
-struct Location {
-  int32_t reserved = 0;
-  int32_t flags = 2; ///< Made for the `__kmpc_` interface.
-  int32_t moreReserved = 0;
-  int32_t length = 22;
-  const char *text = ";unknown;unknown;0;0;;";
-};
-inline constexpr Location kNowhere;
 
 /// An outlined region. It takes the addresses of two thread numbers, and then what it captured.
 using Microtask = void (*)(int32_t *gtid, int32_t *threadNumber, void *argument);
 using Combiner = void (*)(void *into, void *from);
 
-int32_t globalThreadNumber(const Location *) asm("__kmpc_global_thread_num");
-void beginSerialRegion(const Location *, int32_t gtid) asm("__kmpc_serialized_parallel");
-void endSerialRegion(const Location *, int32_t gtid) asm("__kmpc_end_serialized_parallel");
-void pushThreadCount(const Location *, int32_t gtid, int32_t count) asm("__kmpc_push_num_threads");
-void pushBinding(const Location *, int32_t gtid, int32_t binding) asm("__kmpc_push_proc_bind");
-void forkCall(const Location *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
-void barrier(const Location *, int32_t gtid) asm("__kmpc_barrier");
-void *detachTask(const Location *, int32_t gtid,
-                 void *task) asm("__kmpc_task_allow_completion_event");
+int32_t globalThreadNumber(const Ident *) asm("__kmpc_global_thread_num");
+void beginSerialRegion(const Ident *, int32_t gtid) asm("__kmpc_serialized_parallel");
+void endSerialRegion(const Ident *, int32_t gtid) asm("__kmpc_end_serialized_parallel");
+void pushThreadCount(const Ident *, int32_t gtid, int32_t count) asm("__kmpc_push_num_threads");
+void pushBinding(const Ident *, int32_t gtid, int32_t binding) asm("__kmpc_push_proc_bind");
+void forkCall(const Ident *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
+void barrier(const Ident *, int32_t gtid) asm("__kmpc_barrier");
+void *detachTask(const Ident *, int32_t gtid, void *task) asm("__kmpc_task_allow_completion_event");
 
 template <typename Index, typename Step>
-using BeginLoop = void(const Location *, int32_t gtid, int32_t schedule, Index lower, Index upper,
+using BeginLoop = void(const Ident *, int32_t gtid, int32_t schedule, Index lower, Index upper,
                        Step step, Step chunk);
 BeginLoop<int32_t, int32_t> beginLoop4 asm("__kmpc_dispatch_init_4");
 BeginLoop<uint32_t, int32_t> beginLoop4u asm("__kmpc_dispatch_init_4u");
 BeginLoop<int64_t, int64_t> beginLoop8 asm("__kmpc_dispatch_init_8");
 BeginLoop<uint64_t, int64_t> beginLoop8u asm("__kmpc_dispatch_init_8u");
 
-int32_t reduce(const Location *, int32_t gtid, int32_t count, uint64_t size, void *items, Combiner,
+int32_t reduce(const Ident *, int32_t gtid, int32_t count, uint64_t size, void *items, Combiner,
                void *lock) asm("__kmpc_reduce");
-int32_t reduceNowait(const Location *, int32_t gtid, int32_t count, uint64_t size, void *items,
+int32_t reduceNowait(const Ident *, int32_t gtid, int32_t count, uint64_t size, void *items,
                      Combiner, void *lock) asm("__kmpc_reduce_nowait");
-void endReduce(const Location *, int32_t gtid, void *lock) asm("__kmpc_end_reduce");
-void endReduceNowait(const Location *, int32_t gtid, void *lock) asm("__kmpc_end_reduce_nowait");
+void endReduce(const Ident *, int32_t gtid, void *lock) asm("__kmpc_end_reduce");
+void endReduceNowait(const Ident *, int32_t gtid, void *lock) asm("__kmpc_end_reduce_nowait");
 
 int threadNumber() asm("omp_get_thread_num");
 int threadCount() asm("omp_get_num_threads");

@@ -28,9 +28,9 @@ void runSerially(const Context &outer, ThreadBody body) {
   const int32_t gtid = threadId();
   threadContext = contextInParallel(outer, 1);
   threadContext.gtid = gtid;
-  libomp::beginSerialRegion(&libomp::kNowhere, gtid);
+  libomp::beginSerialRegion(&kNowhere, gtid);
   body(gtid, 0);
-  libomp::endSerialRegion(&libomp::kNowhere, gtid);
+  libomp::endSerialRegion(&kNowhere, gtid);
 }
 
 /// A league may have thousands of teams of one thread, and a serial region of libomp's costs more
@@ -41,7 +41,7 @@ bool runInTeamsRegion(const Context &team, ThreadBody body) {
   body(team.gtid, 0);
   if (!threadContext.leftTraces)
     return true;
-  libomp::barrier(&libomp::kNowhere, team.gtid);
+  libomp::barrier(&kNowhere, team.gtid);
   runAsOwner(team, [] { initialControls().task.applyToThisTask(); });
   return false;
 }

@@ -80,13 +80,13 @@ BusyThreads::BusyThreads(int32_t count) : count_(count) {
 BusyThreads::~BusyThreads() { busyThreads().fetch_sub(count_, std::memory_order_relaxed); }
 
 void forkHere(int32_t size, int32_t binding, ThreadBody body) {
-  int32_t gtid = libomp::globalThreadNumber(&libomp::kNowhere);
-  libomp::pushThreadCount(&libomp::kNowhere, gtid, size);
+  int32_t gtid = libomp::globalThreadNumber(&kNowhere);
+  libomp::pushThreadCount(&kNowhere, gtid, size);
   if (binding != 0)
-    libomp::pushBinding(&libomp::kNowhere, gtid, binding);
+    libomp::pushBinding(&kNowhere, gtid, binding);
   ForkedRegion region{body};
   region.steps.store(1, std::memory_order_release);
-  libomp::forkCall(&libomp::kNowhere, 1, ForkedRegion::enter, &region);
+  libomp::forkCall(&kNowhere, 1, ForkedRegion::enter, &region);
   region.steps.load(std::memory_order_acquire);
 }
 

@@ -159,6 +159,7 @@ void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
   if (decoder.sawStrided() && construct.kind != ConstructKind::Update) [[unlikely]]
     fail(refuseStridedMap(), construct);
 
+  UndisturbedThread undisturbed(runsUndisturbed(session));
   Operation::ForkGuard guard(*operation, *device);
   if (construct.kind == ConstructKind::EnterData)
     return failIf(session.enterData(), construct);

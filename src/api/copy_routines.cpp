@@ -136,7 +136,6 @@ int runInTask(CopyRequest &request, Error described, DependObjects after) {
     dependences.append(object, object + object[-1].address);
   }
   constexpr int32_t kTied = 1;
-  static constexpr Ident kNowhere{0, 2, 0, 0, ";unknown;unknown;0;0;;"};
   int32_t thread = __kmpc_global_thread_num(&kNowhere);
   request.call.isNowait = true;
   TaskHeader *task = __kmpc_omp_target_task_alloc(&kNowhere, thread, kTied, sizeof(TaskHeader),
@@ -149,8 +148,9 @@ int runInTask(CopyRequest &request, Error described, DependObjects after) {
 
 } // namespace
 
-FERRY_EXPORT int omp_target_memcpy(void *to, const void *from, size_t length, size_t toOffset,
-                                   size_t fromOffset, int toDevice, int fromDevice) {
+FERRY_EXPORT [[gnu::flatten]] int omp_target_memcpy(void *to, const void *from, size_t length,
+                                                    size_t toOffset, size_t fromOffset,
+                                                    int toDevice, int fromDevice) {
   CopyRequest request = requestBetween(__func__, FERRY_THIS_CALL, toDevice, fromDevice);
   return runNow(request, describeCopy(request, to, from, length, toOffset, fromOffset));
 }

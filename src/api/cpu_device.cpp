@@ -37,8 +37,8 @@ template <typename Run> void shareAmongTeams(uint64_t trips, uint64_t chunk, Run
 FERRY_EXPORT int32_t __kmpc_target_init(void *, void *) { return -1; }
 FERRY_EXPORT void __kmpc_target_deinit() {}
 
-FERRY_EXPORT void __kmpc_parallel_60(const libomp::Location *, int32_t, int32_t condition,
-                                     int32_t threads, int32_t binding, AnyFunction region, void *,
+FERRY_EXPORT void __kmpc_parallel_60(const Ident *, int32_t, int32_t condition, int32_t threads,
+                                     int32_t binding, AnyFunction region, void *,
                                      const uint64_t *captured, int64_t count, int32_t) {
   threadContext.pending = {condition != 0 ? std::max(threads, 0) : 1, std::max(binding, 0)};
   runParallel([=](int32_t gtid, int32_t thread) {
@@ -49,22 +49,21 @@ FERRY_EXPORT void __kmpc_parallel_60(const libomp::Location *, int32_t, int32_t 
 }
 
 #define FERRY_DEFINE_STATIC_LOOPS(suffix, Index)                                                   \
-  FERRY_EXPORT void __kmpc_for_static_loop_##suffix(const libomp::Location *,                      \
-                                                    LoopBody<Index> body, void *captured,          \
-                                                    Index trips, Index, Index chunk, uint8_t) {    \
+  FERRY_EXPORT void __kmpc_for_static_loop_##suffix(const Ident *, LoopBody<Index> body,           \
+                                                    void *captured, Index trips, Index,            \
+                                                    Index chunk, uint8_t) {                        \
     shareAmongThreads(body, captured, 0, trips, chunk);                                            \
   }                                                                                                \
-  FERRY_EXPORT void __kmpc_distribute_static_loop_##suffix(const libomp::Location *,               \
-                                                           LoopBody<Index> body, void *captured,   \
-                                                           Index trips, Index chunk, uint8_t) {    \
+  FERRY_EXPORT void __kmpc_distribute_static_loop_##suffix(                                        \
+      const Ident *, LoopBody<Index> body, void *captured, Index trips, Index chunk, uint8_t) {    \
     shareAmongTeams(trips, chunk, [=](uint64_t first, uint64_t size) {                             \
       for (uint64_t index = first; index != first + size; ++index)                                 \
         body(static_cast<Index>(index), captured);                                                 \
     });                                                                                            \
   }                                                                                                \
   FERRY_EXPORT void __kmpc_distribute_for_static_loop_##suffix(                                    \
-      const libomp::Location *, LoopBody<Index> body, void *captured, Index trips, Index,          \
-      Index teamChunk, Index threadChunk, uint8_t) {                                               \
+      const Ident *, LoopBody<Index> body, void *captured, Index trips, Index, Index teamChunk,    \
+      Index threadChunk, uint8_t) {                                                                \
     shareAmongTeams(trips, teamChunk, [=](uint64_t first, uint64_t size) {                         \
       shareAmongThreads(body, captured, first, size, threadChunk);                                 \
     });                                                                                            \

@@ -196,6 +196,7 @@ MapSession::Outcome MapSession::bindExisting(LockedIndex &index, Item &item, Ent
     isBorrowing_ = false;
     return Outcome::Retry;
   }
+  binding.resistsLoans |= !isBorrowable(item);
   if (item.type.all(MapType::Always | MapType::To))
     binding.claim = binding.claim.hull(item.range.intersect(entry.range));
   return Outcome::Bound;
@@ -307,7 +308,7 @@ void MapSession::countEntering() {
       continue;
     Entry &entry = *bindings_[item.binding].entry;
     item.shift = entry.shift();
-    if (isBorrowing_ && isBorrowable(item))
+    if (isBorrowing_ && isBorrowable(item) && !bindings_[item.binding].resistsLoans)
       loans_.remember(item.range.begin, entry);
   }
   if (!attaches_)

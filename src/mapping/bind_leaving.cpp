@@ -152,14 +152,14 @@ MapSession::Outcome MapSession::decideLast(LockedIndex &index) {
   if (busy)
     return blockedBy(*busy);
 
-  bytesToCopyBack_ = 0;
+  bytesToCopy_ = 0;
   bool hasClaims = false;
   for (const Item &item : list_.items) {
     if (!isCopiedBackNow(item))
       continue;
     Binding &binding = bindings_[item.binding];
     HostRange bytes = item.range.intersect(binding.entry->range);
-    bytesToCopyBack_ += bytes.size();
+    bytesToCopy_ += bytes.size();
     if (!binding.isLast) {
       binding.claim = binding.claim.hull(bytes);
       hasClaims = true;

@@ -33,7 +33,7 @@ public:
     if (size_ > kLargestPack) [[unlikely]]
       FERRY_TRY(finish());
     size_t offset = size_ + ((phase - size_) & (alignment - 1));
-    pending_.push_back({offset, &address, &block});
+    pending_.emplace_back(offset, &address, &block);
     size_ = offset + range.size();
     alignment_ = std::max(alignment_, alignment);
     return Error::success();

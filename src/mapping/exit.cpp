@@ -7,9 +7,6 @@
 namespace ferry {
 namespace {
 
-/// A copy that takes about as long as locking the shards once more.
-constexpr size_t kMostBytesCopiedUnderLock = 4096;
-
 /// Frees blocks, in one call for all the users of a block that come in a row.
 class BlockReleaser {
 public:
@@ -127,12 +124,10 @@ Error MapSession::leave() {
   }
 
   countLeaving();
-  size_t bytes = bytesToCopyBack_;
-  if (bytes > (plan_.isImmediate() && usesFastPaths_ ? kMostBytesCopiedUnderLock : 0) ||
-      activity::isOn())
+  if (!mayCopyUnderLock(bytesToCopy_))
     index.release();
   Error error = Error::success();
-  if (bytes != 0 || activity::isOn()) {
+  if (bytesToCopy_ != 0 || activity::isOn()) {
     error = downloadItems();
     if (error)
       plan_.cancel();

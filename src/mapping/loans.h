@@ -88,7 +88,7 @@ public:
 
 private:
   friend class Borrowers;
-  static constexpr unsigned kMemoBits = 8;
+  static constexpr unsigned kMemoBits = 10;
   static constexpr size_t kWays = 4;
 
   struct Memo {

@@ -49,4 +49,10 @@ Copier::Request MapSession::requestFor(const Item &item) const {
           binding.isNew};
 }
 
+/// Whether a copy is quicker made with the shards held than by telling other constructs about it.
+bool MapSession::mayCopyUnderLock(size_t bytes) const {
+  constexpr size_t kMostBytes = 4096;
+  return bytes <= (plan_.isImmediate() && usesFastPaths_ ? kMostBytes : 0) && !activity::isOn();
+}
+
 } // namespace ferry

@@ -69,6 +69,8 @@ private:
     bool countsHold = false;
     bool deletes = false;
     bool attaches = false;
+    /// An item that cannot be borrowed names the entry, so the next such region needs it counted.
+    bool resistsLoans = false;
     /// It is not Ready, and this construct is the reason.
     bool isOwned = false;
     bool isNew = false;
@@ -98,6 +100,7 @@ private:
   Outcome refuse(Outcome why, const Item &item, Entry *entry = nullptr);
   [[gnu::cold, gnu::noinline]] void waitForBlocker(LockedIndex &index, Backoff &backoff);
   Copier::Request requestFor(const Item &item) const;
+  bool mayCopyUnderLock(size_t bytes) const;
 
   // report.cpp
   [[gnu::cold, gnu::noinline]] void reportItem(const Item &item, MapPhase phase);
@@ -157,8 +160,10 @@ private:
   bool isCopiedBackNow(const Item &item) const;
 
   // update.cpp
-  Error bindUpdating();
+  Error bindUpdating(LockedIndex &index);
   Outcome tryBindUpdating(LockedIndex &index);
+  void beginUpdate(LockedIndex &index);
+  Error updateItems();
   Error endUpdate(Error copying);
 
   Table &table_;
@@ -175,7 +180,7 @@ private:
   bool attaches_ = false;
   bool hasUnresolved_ = false;
   bool convertsLoans_ = false;
-  size_t bytesToCopyBack_ = 0;
+  size_t bytesToCopy_ = 0; ///< By an update, or on leaving.
 
   /// The order in which sections are bound; empty for the order of the list.
   llvm::SmallVector<uint32_t, 0> order_;

@@ -37,7 +37,7 @@ Error TransferPlan::submitCollected() {
 }
 
 Error TransferPlan::finishCollected() {
-  Error submitted = submitCollected();
+  Error submitted = submit();
   return firstFailure(std::move(submitted), drain());
 }
 
@@ -49,9 +49,11 @@ void TransferPlan::cancel() {
 }
 
 Error TransferPlan::submitPieces(llvm::MutableArrayRef<Piece> pieces, Direction direction) {
-  llvm::sort(pieces, [](const Piece &a, const Piece &b) {
+  auto comesFirst = [](const Piece &a, const Piece &b) {
     return a.device != b.device ? a.device < b.device : a.size > b.size;
-  });
+  };
+  if (!llvm::is_sorted(pieces, comesFirst))
+    llvm::sort(pieces, comesFirst);
   // If each transfer is completed by itself, storage is fresh only for the first.
   bool trustsFresh = !activity::isOn() || !activity::needsCompletion();
   DeviceAddress directEnd;
@@ -91,7 +93,7 @@ Error TransferPlan::submitStaged(llvm::ArrayRef<Piece> run, DeviceRange span, Di
   if (direction == Direction::Download) {
     FERRY_TRY(queue_->download(staged, span.begin, span.size(), HostMemory::Staging));
     for (const Piece &piece : run)
-      arrivals_.push_back({piece.host, staged + (piece.device - span.begin), piece.size});
+      arrivals_.emplace_back(piece.host, staged + (piece.device - span.begin), piece.size);
     return Error::success();
   }
   for (const Piece &piece : run) {

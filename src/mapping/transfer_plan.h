@@ -34,7 +34,7 @@ public:
 
   Error upload(DeviceAddress to, HostRange from, const Storage &storage) {
     if (!isImmediate_)
-      uploads_.push_back({to, from.begin, from.size(), storage});
+      uploads_.emplace_back(to, from.begin, from.size(), storage);
     else if (from.size() < kLargeCopy) [[likely]]
       std::memcpy(to.pointer(), from.begin.pointer(), from.size());
     else
@@ -44,7 +44,7 @@ public:
 
   Error download(HostRange to, DeviceAddress from, const Storage &storage) {
     if (!isImmediate_)
-      downloads_.push_back({from, to.begin, to.size(), storage});
+      downloads_.emplace_back(from, to.begin, to.size(), storage);
     else if (to.size() < kLargeCopy) [[likely]]
       std::memcpy(to.begin.pointer(), from.pointer(), to.size());
     else
@@ -57,14 +57,16 @@ public:
     if (isImmediate_)
       std::memcpy(to.pointer(), &value, sizeof value);
     else
-      uploads_.push_back({to, HostAddress(value), kPointer, storage});
+      uploads_.emplace_back(to, HostAddress(value), kPointer, storage);
   }
 
   /// Says that the caller has put work of its own in queue(), which finish() must wait for.
   void noteQueued() { isBusy_ = true; }
 
   /// Queues the uploads, then the downloads.
-  Error submit() { return isImmediate_ ? Error::success() : submitCollected(); }
+  Error submit() {
+    return uploads_.empty() && downloads_.empty() ? Error::success() : submitCollected();
+  }
   /// Submits, and waits until all is done. After a failure too, nothing is in flight.
   Error finish() { return isImmediate_ ? Error::success() : finishCollected(); }
   /// Drops what was not submitted, and waits for the rest.
@@ -92,7 +94,7 @@ private:
   enum class Direction : uint8_t { Upload, Download };
 
   [[gnu::noinline]] Error submitCollected();
-  [[gnu::noinline]] Error finishCollected();
+  [[gnu::flatten, gnu::noinline]] Error finishCollected();
   Error submitPieces(llvm::MutableArrayRef<Piece> pieces, Direction direction);
   Error submitStaged(llvm::ArrayRef<Piece> run, DeviceRange span, Direction direction);
   Expected<HostAddress> reserveStaging(size_t size);

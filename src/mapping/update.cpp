@@ -5,21 +5,27 @@
 namespace ferry {
 
 Error MapSession::update() {
-  FERRY_TRY(bindUpdating());
-  auto copy = [&]() -> Error {
-    for (const Item &item : list_.items) {
-      if (activity::isOn())
-        reportItem(item, MapPhase::Update);
-      if (!item.isBound() || item.range.empty())
-        continue;
-      if (item.type.any(MapType::To))
-        FERRY_TRY(copier_.upload(requestFor(item)));
-      if (item.type.any(MapType::From))
-        FERRY_TRY(copier_.download(requestFor(item)));
-    }
-    return Error::success();
-  };
-  return endUpdate(copy());
+  LockedIndex index(table_.index_);
+  FERRY_TRY(bindUpdating(index));
+  bool isUnderLock = plan_.isImmediate() && mayCopyUnderLock(bytesToCopy_);
+  if (!isUnderLock)
+    beginUpdate(index);
+  Error copying = updateItems();
+  return isUnderLock ? std::move(copying) : endUpdate(std::move(copying));
+}
+
+Error MapSession::updateItems() {
+  for (const Item &item : list_.items) {
+    if (activity::isOn())
+      reportItem(item, MapPhase::Update);
+    if (!item.isBound() || item.range.empty())
+      continue;
+    if (item.type.any(MapType::To))
+      FERRY_TRY(copier_.upload(requestFor(item)));
+    if (item.type.any(MapType::From))
+      FERRY_TRY(copier_.download(requestFor(item)));
+  }
+  return Error::success();
 }
 
 Error MapSession::updateStrided(const Item &hull, const Grid &grid) {
@@ -27,7 +33,9 @@ Error MapSession::updateStrided(const Item &hull, const Grid &grid) {
   if (usesFastPaths_ && !activity::isOn()) {
     // One entry holds all pieces, and none is an attached pointer: the plugin copies whole rows.
     begin(construct).items.push_back({.range = hull.range});
-    FERRY_TRY(bindUpdating());
+    LockedIndex index(table_.index_);
+    FERRY_TRY(bindUpdating(index));
+    beginUpdate(index);
     const Entry *entry = bindings_.empty() ? nullptr : bindings_.front().entry;
     if (entry && entry->kind != EntryKind::InPlace && !copier_.hasShadows(*entry, hull.range))
       return endUpdate(grid.forEachRows([&](size_t offset, size_t, const Rows &rows) {
@@ -57,12 +65,11 @@ Error MapSession::updateStrided(const Item &hull, const Grid &grid) {
   return update();
 }
 
-Error MapSession::bindUpdating() {
-  LockedIndex index(table_.index_);
+Error MapSession::bindUpdating(LockedIndex &index) {
   for (Backoff backoff;; index.restart()) {
     Outcome outcome = tryBindUpdating(index);
     if (outcome == Outcome::Bound) [[likely]]
-      break;
+      return Error::success();
     bindings_.clear();
     if (outcome == Outcome::Blocked) {
       waitForBlocker(index, backoff);
@@ -71,14 +78,10 @@ Error MapSession::bindUpdating() {
       return notPresent(*culprit_, MapPhase::Update, table_);
     }
   }
-  for (const Binding &binding : bindings_)
-    binding.entry->dataEndCount.fetch_add(1, std::memory_order_relaxed);
-  if (activity::isOn())
-    recordCounts();
-  return Error::success();
 }
 
 MapSession::Outcome MapSession::tryBindUpdating(LockedIndex &index) {
+  bytesToCopy_ = 0;
   for (Item &item : list_.items) {
     item.binding = Item::kUnmatched;
     Found found = item.range.end ? index.match(item.range) : nullptr;
@@ -97,8 +100,18 @@ MapSession::Outcome MapSession::tryBindUpdating(LockedIndex &index) {
     if (!index.tryAdd(LockedIndex::homeOf(*entry)))
       return Outcome::Retry;
     item.binding = bind(*entry);
+    bytesToCopy_ += item.range.size();
   }
   return Outcome::Bound;
+}
+
+/// Keeps the bound entries by their data-end counts, and lets go of the shards.
+void MapSession::beginUpdate(LockedIndex &index) {
+  for (const Binding &binding : bindings_)
+    binding.entry->dataEndCount.fetch_add(1, std::memory_order_relaxed);
+  if (activity::isOn())
+    recordCounts();
+  index.release();
 }
 
 Error MapSession::endUpdate(Error copying) {

@@ -1,6 +1,7 @@
 // Carries out a construct whose items are decoded.
 #pragma once
 
+#include "plugins/common/undisturbed_thread.h"
 #include "runtime/operation.h"
 
 namespace ferry {
@@ -23,6 +24,11 @@ private:
   const Construct &construct_;
 };
 
+/// Once its mappers have run, a construct on a GPU calls none of the program's code but a tool's.
+inline bool runsUndisturbed(MapSession &session) {
+  return !session.plan().isImmediate() && !activity::isOn();
+}
+
 /// Queues a launch in the lane's queue, and tells the activity stream.
 [[gnu::cold]] Error observeLaunch(Operation::Lane &lane, const Construct &construct, Kernel &kernel,
                                   const Launch &launch);
@@ -31,6 +37,7 @@ private:
 inline Error runRegion(Operation &operation, Operation::Lane &lane, const Construct &construct,
                        Kernel &kernel, const Launch &launch) {
   MapSession &session = lane.session;
+  UndisturbedThread undisturbed(runsUndisturbed(session));
   bool isGuarded = session.plan().isImmediate() && construct.arguments.count != 0;
   {
     Operation::ForkGuard guard(operation, isGuarded);

@@ -1,21 +1,12 @@
 // What Ferry calls in libomp. Tasks, threads and OpenMP's own environment variables are its job.
 #pragma once
 
+#include "support/ident.h"
+
 #include <cstddef>
 #include <cstdint>
 
 namespace ferry {
-
-/// libomp's ident_t: where a construct stands in the source.
-struct Ident {
-  int32_t reserved;
-  int32_t flags;
-  int32_t reservedForTools;
-  int32_t length;
-  const char *source;
-};
-
-inline const char *locationOf(const Ident *ident) { return ident ? ident->source : nullptr; }
 
 /// OMP_TARGET_OFFLOAD.
 enum class OffloadPolicy : int { Disabled, Default, Mandatory };

@@ -64,26 +64,11 @@ private:
       return isOne ? queue.upload(DeviceAddress(to), HostAddress(from), rows.bytes,
                                   HostMemory::Settled)
                    : queue.uploadRows(DeviceAddress(to), HostAddress(from), rows);
-    for (size_t row = 0; row < rows.count; ++row)
-      FERRY_TRY(relay(DeviceAddress(to + row * rows.destinationPitch),
-                      DeviceAddress(from + row * rows.sourcePitch), rows.bytes));
-    return Error::success();
-  }
-
-  /// Between the GPUs of two vendors, through a bounded host buffer.
-  Error relay(DeviceAddress to, DeviceAddress from, size_t size) {
-    constexpr size_t kMostRelayed = size_t{16} << 20;
     FERRY_TRY_ASSIGN(Operation::Lane * source, operation_.lane(*from_.device));
-    TransferPlan &sourcePlan = source->session.plan();
-    std::vector<std::byte> buffer(std::min(size, kMostRelayed));
-    for (size_t done = 0; done < size; done += buffer.size()) {
-      auto part =
-          HostRange::ofSize(HostAddress(buffer.data()), std::min(buffer.size(), size - done));
-      FERRY_TRY(sourcePlan.download(part, from + done, {}));
-      FERRY_TRY(sourcePlan.finish());
-      FERRY_TRY(plan_->upload(to + done, part, {}));
-      FERRY_TRY(plan_->finish());
-    }
+    for (size_t row = 0; row < rows.count; ++row)
+      FERRY_TRY(relayThroughHost(queue, DeviceAddress(to + row * rows.destinationPitch),
+                                 source->session.plan().queue(),
+                                 DeviceAddress(from + row * rows.sourcePitch), rows.bytes));
     return Error::success();
   }
 

@@ -41,9 +41,9 @@ public:
 
   Error upload(DeviceAddress to, HostAddress from, size_t size, HostMemory memory) final;
   Error download(HostAddress to, DeviceAddress from, size_t size, HostMemory memory) final;
-  Error launch(Kernel &kernel, const Launch &launch) final;
+  [[gnu::flatten]] Error launch(Kernel &kernel, const Launch &launch) final;
   Expected<bool> poll() final;
-  Error wait() final;
+  [[gnu::flatten]] Error wait() final;
 
   /// Uploads `bytes`, which are read at once, without waiting.
   Error uploadCopyOf(DeviceAddress to, llvm::ArrayRef<std::byte> bytes);
@@ -112,7 +112,7 @@ private:
   bool isIdle(Ticket latest) const;
   Error pollThenBlock();
   void noteCompleted(Ticket ticket);
-  void doChores(Ticket completed);
+  [[gnu::noinline]] void doChores(Ticket completed);
 
   GpuDevice &device_;
   std::atomic<Ticket> submitted_{0};

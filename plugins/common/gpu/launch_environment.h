@@ -35,8 +35,9 @@ public:
   }
 
   /// Queues whatever must precede the launch, and returns the kernel's extra argument.
-  Expected<uint64_t> prepare(GpuQueue &queue, const KernelEnvironment &kernel, const Launch &launch,
-                             uint64_t teamCount, const GroupMemoryPlan &groupMemory);
+  [[gnu::noinline]] Expected<uint64_t> prepare(GpuQueue &queue, const KernelEnvironment &kernel,
+                                               const Launch &launch, uint64_t teamCount,
+                                               const GroupMemoryPlan &groupMemory);
   /// After the launch: lets go of buffers that are too large to keep for the next one.
   void trim(GpuQueue &queue);
   /// No kernel of the queue may be running.
@@ -49,7 +50,7 @@ private:
     size_t size = 0;
 
     Expected<uint64_t> reserve(GpuQueue &queue, size_t wanted);
-    void drop(GpuQueue &queue);
+    [[gnu::noinline]] void drop(GpuQueue &queue);
   };
 
   Buffer block_;

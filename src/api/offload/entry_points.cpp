@@ -93,7 +93,8 @@ template <typename... Given> ol_result_t finish(const Call &call, Error error, G
 }
 
 template <typename... Parameters, typename... Given>
-Error checkAndRun(const Call &call, Error (*implementation)(Parameters...), Given... given) {
+[[gnu::always_inline]] inline Error
+checkAndRun(const Call &call, Error (*implementation)(Parameters...), Given... given) {
   if (userCount.load(std::memory_order_relaxed) == 0) [[unlikely]]
     return notInitialised();
   return [&](Argument<Parameters>... arguments) {

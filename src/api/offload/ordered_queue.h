@@ -75,7 +75,7 @@ private:
            (blocks == Blocks::OnEarlierWork && dependsOnProgram());
   }
   bool dependsOnProgram() const { return dependencesMet_ != dependences_; }
-  Error defer(DeferredWork work) FERRY_REQUIRES(lock_);
+  [[gnu::noinline]] Error defer(DeferredWork work) FERRY_REQUIRES(lock_);
   void workThroughBacklog();
   DeferredWork nextDeferred();
 
@@ -84,7 +84,7 @@ private:
   void keepFailure(Error error);
   Error keptFailure(Report report);
 
-  void noteBusy() FERRY_REQUIRES(lock_);
+  [[gnu::noinline]] void noteBusy() FERRY_REQUIRES(lock_);
   bool isBusy();
 
   std::unique_ptr<Queue> queue_;

@@ -44,28 +44,18 @@ struct Copy {
   }
 };
 
-Error copyThroughHost(const Copy &copy);
-
-Error copyNow(const Copy &copy) {
+[[gnu::noinline]] Error copyNow(const Copy &copy) {
   if (!copy.mover()) {
     copy.moveOnHost();
     return Error::success();
   }
-  if (copy.isBetweenVendors())
-    return copyThroughHost(copy);
-  return copy.mover()->runNow([&](Queue &queue) { return copy.addTo(queue); });
-}
-
-Error copyThroughHost(const Copy &copy) {
-  constexpr size_t kMostAtOnce = size_t{16} << 20;
-  auto buffer = std::make_unique_for_overwrite<std::byte[]>(std::min(copy.size, kMostAtOnce));
-  Side between{HostAddress(buffer.get()).value(), nullptr};
-  for (size_t done = 0; done < copy.size; done += kMostAtOnce) {
-    size_t size = std::min(copy.size - done, kMostAtOnce);
-    FERRY_TRY(copyNow({between, {copy.from.address + done, copy.from.gpu}, size}));
-    FERRY_TRY(copyNow({{copy.to.address + done, copy.to.gpu}, between, size}));
-  }
-  return Error::success();
+  return copy.mover()->runNow([&](Queue &queue) {
+    if (!copy.isBetweenVendors())
+      return copy.addTo(queue);
+    return copy.from.gpu->runNow([&](Queue &source) {
+      return relayThroughHost(queue, copy.to.onDevice(), source, copy.from.onDevice(), copy.size);
+    });
+  });
 }
 
 Error copyInOrder(OrderedQueue &ordered, const Copy &copy) {
@@ -120,9 +110,9 @@ Error readSide(const char *name, const void *pointer, size_t size, ListedDevice 
 
 } // namespace
 
-Error olMemcpy(Optional<OrderedQueue> queue, Required<void *> destination,
-               ListedDevice &destinationDevice, Required<const void *> source,
-               ListedDevice &sourceDevice, size_t size) {
+[[gnu::flatten]] Error olMemcpy(Optional<OrderedQueue> queue, Required<void *> destination,
+                                ListedDevice &destinationDevice, Required<const void *> source,
+                                ListedDevice &sourceDevice, size_t size) {
   if (size == 0)
     return Error::success();
   Copy copy{.size = size};
