@@ -7,7 +7,9 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ferry::host {
@@ -37,11 +39,32 @@ std::string uniquePathTo(int descriptor) {
   return path + std::to_string(descriptor);
 }
 
+/// If the program was started without stdout or stderr, the file must not become one.
+int makeFileInMemory() {
+  int made = memfd_create("ferry-image", MFD_CLOEXEC);
+  if (made < 0 || made > STDERR_FILENO)
+    return made;
+  int moved = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(made);
+  return moved;
+}
+
+std::optional<std::pair<dev_t, ino_t>> identityOf(int descriptor) {
+  struct stat status{};
+  if (descriptor < 0 || fstat(descriptor, &status) != 0)
+    return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
+}
+
 } // namespace
 
 class Module::File {
 public:
-  ~File() { close(descriptor_); }
+  ~File() {
+    // The program may have closed it, and have the number for a file of its own.
+    if (identity_ && identityOf(descriptor_) == identity_)
+      close(descriptor_);
+  }
 
   Error write(llvm::StringRef bytes, size_t offset) const {
     if (descriptor_ < 0)
@@ -59,7 +82,8 @@ public:
   int descriptor() const { return descriptor_; }
 
 private:
-  const int descriptor_ = memfd_create("ferry-image", MFD_CLOEXEC);
+  const int descriptor_ = makeFileInMemory();
+  const std::optional<std::pair<dev_t, ino_t>> identity_ = identityOf(descriptor_);
 };
 
 Module::~Module() {
@@ -115,7 +139,6 @@ Error Module::load() {
     if (!handle_) {
       handle_ = handle;
       base_ = loaded->base;
-      file_.reset();
       return Error::success();
     }
   }

@@ -50,7 +50,7 @@ private:
   /// Where the bytes came from: for an OpenMP image, a place in the library that it belongs to.
   const void *const origin_;
   const ImageOptions options_;
-  /// A view of the file, which outlasts its descriptor.
+  /// A view of the file.
   llvm::sys::fs::mapped_file_region bytes_;
   ElfFile elf_;
   SharedObject object_;
@@ -58,7 +58,8 @@ private:
   std::atomic<uintptr_t> base_{0};
   Mutex mutex_;
   void *handle_ FERRY_GUARDED_BY(mutex_) = nullptr;
-  /// Null once the module is loaded. Threads that are still in load() keep it open.
+  /// Stays open, since symbolizers read the image by its descriptor. A sanitizer would otherwise
+  /// get that number for the pipe from its own, and both would wait for good.
   std::shared_ptr<File> file_ FERRY_GUARDED_BY(mutex_);
   bool isBound_ FERRY_GUARDED_BY(mutex_) = false;
   /// The modules that this one is bound to, which must outlive it.

@@ -7,12 +7,10 @@
 
 enum { N = 100 };
 
-// A sanitizer gets each crash after the checker, and must end it with a signal too. Its symbolizer
-// can hang on a kernel (docs/debugging.md). The checker reports from its signal handler.
-const char *__asan_default_options(void) { return "abort_on_error=1:symbolize=0"; }
-const char *__tsan_default_options(void) {
-  return "abort_on_error=1:symbolize=0:report_signal_unsafe=0";
-}
+// A sanitizer gets each crash after the checker, and must end it with a signal too. The checker
+// reports from its signal handler.
+const char *__asan_default_options(void) { return "abort_on_error=1"; }
+const char *__tsan_default_options(void) { return "abort_on_error=1:report_signal_unsafe=0"; }
 
 static int *newInts(int count) {
   static int *volatile newest; // Keeps it from counting as a leak.

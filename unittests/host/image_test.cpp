@@ -85,8 +85,9 @@ TEST(HostImage, RacingLoadsMakeOneCopyAndLeaveNothing) {
       loader = std::jthread([&] { cantFail(image->load()); });
     loaders.clear();
     EXPECT_EQ(countOn(*image), 42);
-    EXPECT_EQ(openDescriptors(), descriptors);
+    EXPECT_EQ(openDescriptors(), descriptors + 1);
   }
+  EXPECT_EQ(openDescriptors(), descriptors);
   EXPECT_EQ(contentsOf("/proc/self/maps").find("ferry-image"), std::string::npos);
 }
 
