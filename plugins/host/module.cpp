@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,13 @@ int makeFileInMemory() {
   int moved = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(made);
   return moved;
+}
+
+/// Numbers are given out lowest first, so a low one shows that the program has plenty left.
+bool isAffordable(int descriptor) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+         static_cast<rlim_t>(descriptor) < limit.rlim_cur / 4;
 }
 
 std::optional<std::pair<dev_t, ino_t>> identityOf(int descriptor) {
@@ -139,6 +147,8 @@ Error Module::load() {
     if (!handle_) {
       handle_ = handle;
       base_ = loaded->base;
+      if (!isAffordable(file->descriptor()))
+        file_.reset();
       return Error::success();
     }
   }

@@ -50,7 +50,7 @@ private:
   /// Where the bytes came from: for an OpenMP image, a place in the library that it belongs to.
   const void *const origin_;
   const ImageOptions options_;
-  /// A view of the file.
+  /// A view of the file, which may outlast its descriptor.
   llvm::sys::fs::mapped_file_region bytes_;
   ElfFile elf_;
   SharedObject object_;
@@ -58,8 +58,8 @@ private:
   std::atomic<uintptr_t> base_{0};
   Mutex mutex_;
   void *handle_ FERRY_GUARDED_BY(mutex_) = nullptr;
-  /// Stays open, since symbolizers read the image by its descriptor. A sanitizer would otherwise
-  /// get that number for the pipe from its own, and both would wait for good.
+  /// Stays open unless descriptors are scarce, since debuggers and sanitizers read the image by its
+  /// descriptor. If that number had gone to a pipe, they would wait there for good.
   std::shared_ptr<File> file_ FERRY_GUARDED_BY(mutex_);
   bool isBound_ FERRY_GUARDED_BY(mutex_) = false;
   /// The modules that this one is bound to, which must outlive it.

@@ -1,6 +1,6 @@
 // The events of the activity stream. They arrive on the thread that runs the construct, never
 // under a table lock, from many threads at once. Strings in them are the program's, and may go away
-// once their library is unloaded. A transfer or launch that fails has no End event.
+// once their library is unloaded. A launch that fails ends the program, and has no End event.
 #pragma once
 
 #include "activity/construct.h"

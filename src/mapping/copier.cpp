@@ -18,11 +18,11 @@ TransferEvent transferEvent(const Copier::Request &request, MapType::Bit directi
 Error observeTransfer(const Construct &construct, const TransferEvent &event, TransferPlan &plan,
                       llvm::function_ref<Error()> transfer) {
   activity::emit(&Listener::transferBegin, construct, event);
-  FERRY_TRY(transfer());
-  if (activity::needsCompletion())
-    FERRY_TRY(plan.finish());
+  Error error = transfer();
+  if (!error && activity::needsCompletion())
+    error = plan.finish();
   activity::emit(&Listener::transferEnd, construct, event);
-  return Error::success();
+  return error;
 }
 
 Error Copier::copyWithCare(const Request &request, MapType::Bit direction) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <sys/resource.h>
 #include <thread>
 
 namespace ferry::host {
@@ -89,6 +90,20 @@ TEST(HostImage, RacingLoadsMakeOneCopyAndLeaveNothing) {
   }
   EXPECT_EQ(openDescriptors(), descriptors);
   EXPECT_EQ(contentsOf("/proc/self/maps").find("ferry-image"), std::string::npos);
+}
+
+TEST(HostImage, MoreImagesThanDescriptorsLeaveMostToTheProgram) {
+  rlimit before{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+  const rlimit scarce{64, before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &scarce), 0);
+  auto descriptors = openDescriptors();
+  std::vector<std::unique_ptr<Image>> images(100);
+  for (std::unique_ptr<Image> &image : images)
+    image = loadSample(0);
+  EXPECT_EQ(countOn(*images.back()), 42);
+  EXPECT_LE(openDescriptors(), descriptors + 16);
+  setrlimit(RLIMIT_NOFILE, &before);
 }
 
 TEST(HostImage, RefusesWhatTheLoaderCannotUse) {

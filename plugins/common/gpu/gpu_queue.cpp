@@ -73,8 +73,12 @@ Error GpuQueue::pollThenBlock() {
 }
 
 void GpuQueue::noteCompleted(Ticket ticket) {
-  // A slower waiter may store an older ticket after this, which only costs a driver call.
-  completed_.store(ticket, std::memory_order_release);
+  // A slower waiter's older ticket must not make finished kernels look as if they were in flight.
+  Ticket known = completed_.load(std::memory_order_relaxed);
+  while (known < ticket &&
+         !completed_.compare_exchange_weak(known, ticket, std::memory_order_release,
+                                           std::memory_order_relaxed)) {
+  }
   if (hasChores_.load(std::memory_order_relaxed)) [[unlikely]]
     doChores(ticket);
 }
