@@ -17,8 +17,9 @@
   TWO_THOUSAND(F, 0)                                                                               \
   TWO_THOUSAND(F, 1)                                                                               \
   TWO_THOUSAND(F, 2)                                                                               \
-  TWO_THOUSAND(F, 3) TWO_THOUSAND(F, 4) TWO_THOUSAND(F, 5) TWO_THOUSAND(F, 6) TWO_THOUSAND(F, 7)   \
-      TWO_THOUSAND(F, 8) TWO_THOUSAND(F, 9)
+  TWO_THOUSAND(F, 3)                                                                               \
+  TWO_THOUSAND(F, 4)                                                                               \
+  TWO_THOUSAND(F, 5) TWO_THOUSAND(F, 6) TWO_THOUSAND(F, 7) TWO_THOUSAND(F, 8) TWO_THOUSAND(F, 9)
 #endif
 
 #define GLOBAL(n) int global##n = 1;

@@ -13,6 +13,8 @@ namespace {
 
 /// The least that repays waking a sleeping thread.
 constexpr size_t kSmallestCopyShare = size_t{2} << 20;
+/// The same for a thread that is still spinning after a kernel.
+constexpr size_t kSmallestAwakeShare = size_t{32} << 10;
 /// In a parallel region or a `nowait` construct, a thread may first wait for a core.
 constexpr size_t kSmallestCopyBesideOthers = size_t{64} << 20;
 /// A fill repeats a block that stays in the first-level cache.
@@ -31,22 +33,29 @@ template <size_t Size> void copyShortRows(std::byte *to, const std::byte *from, 
   }
 }
 
-bool isWorthSharing(const std::byte *to, const std::byte *from, size_t size) {
-  return size >= 2 * kSmallestCopyShare &&
-         (size >= kSmallestCopyBesideOthers || libomp::activeLevel() == 0) &&
-         !HostRange::ofSize(HostAddress(to), size)
-              .overlaps(HostRange::ofSize(HostAddress(from), size));
+/// How many threads a copy is worth.
+size_t sharesOf(size_t size) {
+  if (size < 2 * kSmallestAwakeShare)
+    return 1;
+  // A team of another size would make libomp rebuild the one that it keeps.
+  if (const size_t threads = deviceThreads();
+      size >= threads * kSmallestAwakeShare && isFullTeamAwake())
+    return threads;
+  bool isLarge = size >= 2 * kSmallestCopyShare &&
+                 (size >= kSmallestCopyBesideOthers || libomp::activeLevel() == 0);
+  return isLarge ? size / kSmallestCopyShare : 1;
 }
 
 } // namespace
 
 void copyMemory(std::byte *to, const std::byte *from, size_t size) {
-  if (!isWorthSharing(to, from, size)) {
+  const auto pieces = static_cast<int64_t>(sharesOf(size));
+  if (pieces == 1 || HostRange::ofSize(HostAddress(to), size)
+                         .overlaps(HostRange::ofSize(HostAddress(from), size))) {
     std::memmove(to, from, size);
     return;
   }
   // Shares fall as a loop's teams do, so pages are first touched where they will be used.
-  const auto pieces = static_cast<int64_t>(size / kSmallestCopyShare);
   const size_t pieceSize = size / pieces / kCacheLineSize * kCacheLineSize;
   runOnFreeCores(pieces, 1, [=](int64_t begin, int64_t end) {
     size_t offset = begin * pieceSize;

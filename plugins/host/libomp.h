@@ -49,6 +49,7 @@ int threadLimit() asm("omp_get_thread_limit");
 int maxTeams() asm("omp_get_max_teams");
 int teamsThreadLimit() asm("omp_get_teams_thread_limit");
 int supportedActiveLevels() asm("omp_get_supported_active_levels");
+int blockTime() asm("kmp_get_blocktime");
 void setBlockTime(int time) asm("kmp_set_blocktime");
 uint64_t stackSize() asm("kmp_get_stacksize_s");
 

@@ -32,7 +32,7 @@ public:
     if (start_.teamCount == 1)
       runHere();
     else if (tripCount_ == 0)
-      spread(kTeamsPerCore);
+      spread();
     else
       runLoop();
   }
@@ -73,10 +73,10 @@ private:
       if (isNowait_)
         waiter.emplace(1);
       chooseCount(isNowait_ ? threads - 1 : threads);
-      work = spread(1);
+      work = spread();
     } else {
       chooseCount(threads * kTeamsPerCore);
-      work = spread(kTeamsPerCore);
+      work = spread();
     }
     history.shortTeams.record(tripCount_, isShort, work,
                               libomp::activeLevel() == 0 ? kTeamCost : kDeputyTeamCost);
@@ -85,9 +85,12 @@ private:
 
   void runHere() const { runInTurn(0, start_.teamCount); }
 
-  Duration spread(int32_t partsPerCore) const {
-    return runOnFreeCores(start_.teamCount, partsPerCore,
-                          [&](int64_t begin, int64_t end) { runInTurn(begin, end); });
+  Duration spread() const {
+    Duration work = runOnFreeCores(start_.teamCount, kTeamsPerCore,
+                                   [&](int64_t begin, int64_t end) { runInTurn(begin, end); });
+    if (start_.teamCount >= deviceThreads())
+      noteFullTeam();
+    return work;
   }
 
   /// One opened context serves team after team, for as long as they leave no traces in it.

@@ -65,6 +65,9 @@ struct ForkedRegion {
   }
 };
 
+[[gnu::tls_model(
+    "initial-exec")]] constinit thread_local std::chrono::steady_clock::time_point lastFullTeam;
+
 } // namespace
 
 int32_t deviceThreads() { return initialControls().threads; }
@@ -88,6 +91,15 @@ void forkHere(int32_t size, int32_t binding, ThreadBody body) {
   region.steps.store(1, std::memory_order_release);
   libomp::forkCall(&kNowhere, 1, ForkedRegion::enter, &region);
   region.steps.load(std::memory_order_acquire);
+}
+
+void noteFullTeam() { lastFullTeam = std::chrono::steady_clock::now(); }
+
+bool isFullTeamAwake() {
+  constexpr std::chrono::milliseconds kRecent(
+      20); // A tenth of the time that libomp spins by default.
+  return std::chrono::steady_clock::now() - lastFullTeam < kRecent && libomp::activeLevel() == 0 &&
+         libomp::blockTime() >= kRecent.count();
 }
 
 void leadTeam(llvm::function_ref<void()> work) {

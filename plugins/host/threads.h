@@ -40,6 +40,11 @@ private:
 /// value, or 0.
 void forkHere(int32_t size, int32_t binding, ThreadBody body);
 
+/// Says that a kernel of this thread has just had a team on every core.
+void noteFullTeam();
+/// Whether that was so recent that the team's threads are still spinning, and start at once.
+bool isFullTeamAwake();
+
 /// Runs `work` on a thread that is in no active parallel region: this one, or else a deputy with
 /// this task's controls. If no deputy can be started, it is this one all the same.
 void leadTeam(llvm::function_ref<void()> work);
