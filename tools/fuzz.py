@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs all fuzzers side by side, in a build with the address sanitizer.
+"""Runs all fuzzers, each on a core of its own, in a build with the address sanitizer.
 
 usage: fuzz.py BUILD_FOLDER [SECONDS]
 
@@ -126,7 +126,7 @@ def run(build: Path, name: str, seconds: int) -> bool:
 
 
 def run_all(build: Path, seconds: int) -> dict[str, bool]:
-    with ThreadPoolExecutor(len(FUZZERS)) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = pool.map(lambda name: run(build, name, seconds), FUZZERS)
         return dict(zip(FUZZERS, results))
 

@@ -55,8 +55,8 @@ template <class Body> Timing timeCalls(Body body, double budgetNs = kBudgetNs) {
 inline void report(double value) { printf("value %.3f\n", value); }
 
 // Reports the time per item, and returns how often `body` ran.
-template <class Body> long measure(long itemsPerCall, Body body) {
-  Timing timing = timeCalls(body);
+template <class Body> long measure(long itemsPerCall, Body body, double budgetNs = kBudgetNs) {
+  Timing timing = timeCalls(body, budgetNs);
   report(timing.ns / double(itemsPerCall));
   return timing.calls;
 }

@@ -151,12 +151,14 @@ static void runChain(long *counter, long length, bool offloads) {
 }
 
 static void nowaitChain(long length) {
+  // libomp's helper threads outnumber a few cores, so the time comes in the scheduler's slices.
+  constexpr double kManySlicesNs = 300e6;
   long *counter = newArray(1, 0L), calls;
 #pragma omp target data map(tofrom : counter[0 : 1])
-  calls = measure(length, [=] { runChain(counter, length, true); });
+  calls = measure(length, [=] { runChain(counter, length, true); }, kManySlicesNs);
   CHECK_EQ(counter[0], calls * length);
   // The same tasks on libomp's helper threads, which then never call the offload runtime.
-  measureFloor(length, [=] { runChain(counter, length, false); }, kBudgetNs);
+  measureFloor(length, [=] { runChain(counter, length, false); }, kManySlicesNs);
 }
 
 static void axpy(double *y, double *x, long n) {

@@ -57,6 +57,8 @@ private:
 [[gnu::noinline]] void callWithManyWords(AnyFunction function, llvm::ArrayRef<uint64_t> leading,
                                          llvm::ArrayRef<uint64_t> words) {
   size_t count = leading.size() + words.size();
+  if (count <= 10)
+    return callPadded(function, leading, words, std::make_index_sequence<10>());
   if (count <= 16)
     return callPadded(function, leading, words, std::make_index_sequence<16>());
   if (count <= 32)

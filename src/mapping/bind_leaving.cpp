@@ -37,7 +37,7 @@ MapSession::Outcome MapSession::bindLeaving(LockedIndex &index) {
 /// After a recall, the region leaves as if it had counted all that it borrowed.
 void MapSession::bindLoans() {
   size_t firstLoan = bindings_.size();
-  Item *item = list_.items.begin();
+  auto item = list_.items.begin();
   loans_.forEach([&](Entry &entry, uint64_t generation, ShardMask shards) {
     while (item->binding != Item::kBorrowed)
       ++item;

@@ -4,9 +4,8 @@
 
 #include "plugins/common/allocator.h"
 
-#include "llvm/ADT/SmallVector.h"
-
 #include <bit>
+#include <vector>
 
 namespace ferry {
 
@@ -61,7 +60,7 @@ private:
   const size_t largestPacked_;
   size_t size_ = 0;
   size_t alignment_ = 0;
-  llvm::SmallVector<Pending, 0> pending_;
+  std::vector<Pending> pending_;
 };
 
 } // namespace ferry

@@ -6,7 +6,7 @@
 #include "plugins/common/allocator.h"
 #include "support/address.h"
 
-#include "llvm/ADT/SmallVector.h"
+#include <vector>
 
 namespace ferry {
 
@@ -78,10 +78,10 @@ struct PrivatePointer {
 };
 
 struct ItemList {
-  llvm::SmallVector<Item, 0> items;
-  llvm::SmallVector<Attachment, 0> attachments;
-  llvm::SmallVector<PrivateItem, 0> privates;
-  llvm::SmallVector<PrivatePointer, 0> privatePointers;
+  std::vector<Item> items;
+  std::vector<Attachment> attachments;
+  std::vector<PrivateItem> privates;
+  std::vector<PrivatePointer> privatePointers;
 
   /// Some attachment's `when` is not EitherIsNew.
   bool attachesAlways = false;

@@ -174,7 +174,7 @@ private:
 
   const Construct *construct_ = nullptr;
   ItemList list_;
-  llvm::SmallVector<Binding, 0> bindings_;
+  std::vector<Binding> bindings_;
   bool isBorrowing_ = false;
   bool hasNewEntries_ = false;
   bool attaches_ = false;
