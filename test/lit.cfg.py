@@ -179,6 +179,7 @@ config.substitutions += [
     ("%run-on-llvm", f"env TEST_RUNTIME_DIR={toolchain.peer_lib('22')}"),
     ("%run", " ".join(run)),
     ("%lib", str(runtime_lib)),
+    ("%arch", arch or toolchain.DEFAULT_ARCHS.get(target, "")),
     ("%cuda-root", str(toolchain.cuda_root())),
     ("%drivers", str(drivers)),
     ("%build", str(runtime_build)),

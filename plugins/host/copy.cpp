@@ -38,9 +38,8 @@ size_t sharesOf(size_t size) {
   if (size < 2 * kSmallestAwakeShare)
     return 1;
   // A team of another size would make libomp rebuild the one that it keeps.
-  if (const size_t threads = deviceThreads();
-      size >= threads * kSmallestAwakeShare && isFullTeamAwake())
-    return threads;
+  if (isFullTeamAwake() && size >= deviceThreads() * kSmallestAwakeShare)
+    return deviceThreads();
   bool isLarge = size >= 2 * kSmallestCopyShare &&
                  (size >= kSmallestCopyBesideOthers || libomp::activeLevel() == 0);
   return isLarge ? size / kSmallestCopyShare : 1;

@@ -110,6 +110,8 @@ public:
   virtual void storageAcquired(const Construct &, const StorageEvent &) {}
   /// The storage is still valid during this call.
   virtual void storageReleasing(const Construct &, const StorageEvent &) {}
+  /// A routine that was told of no device copies these bytes, which is no transfer.
+  virtual void hostCopying(const Construct &, HostRange /*to*/, HostRange /*from*/) {}
   virtual void transferBegin(const Construct &, const TransferEvent &) {}
   virtual void transferEnd(const Construct &, const TransferEvent &) {}
   virtual void launchBegin(const Construct &, const LaunchEvent &) {}

@@ -24,10 +24,7 @@ public:
       worker = from_.device;
     if (!worker)
       return grid.forEachRows([&](size_t to, size_t from, const Rows &rows) {
-        for (size_t row = 0; row < rows.count; ++row)
-          std::memmove(HostAddress(to_.address + to + row * rows.destinationPitch).pointer(),
-                       HostAddress(from_.address + from + row * rows.sourcePitch).pointer(),
-                       rows.bytes);
+        copyOnHost(HostAddress(to_.address + to), HostAddress(from_.address + from), rows);
         return Error::success();
       });
 
@@ -47,6 +44,15 @@ public:
   }
 
 private:
+  void copyOnHost(HostAddress to, HostAddress from, const Rows &rows) const {
+    if (activity::isOn())
+      activity::emit(&Listener::hostCopying, call_, HostRange::ofSize(to, rows.bytes),
+                     HostRange::ofSize(from, rows.bytes));
+    for (size_t row = 0; row < rows.count; ++row)
+      std::memmove((to + row * rows.destinationPitch).pointer(),
+                   (from + row * rows.sourcePitch).pointer(), rows.bytes);
+  }
+
   Error copyRows(OffloadDevice &worker, uintptr_t to, uintptr_t from, const Rows &rows) {
     Queue &queue = plan_->queue();
     plan_->noteQueued();

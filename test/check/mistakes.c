@@ -5,6 +5,12 @@
 // DEFINE: %{check} = env FERRY_CHECK=on %run %t
 #include "check.h"
 
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 enum { N = 100 };
 
 // A sanitizer gets each crash after the checker, and must end it with a signal too. The checker
@@ -199,6 +205,79 @@ static void freeMapped(void) {
   // MAPPED: check warning: mapping left at exit: 'first[0:N]'
 }
 
+// RUN: %{check} move-mapped 2>&1 | FileCheck %s --check-prefix=MOVED
+static void moveMapped(void) {
+  int *grown = newInts(N);
+  int *pages = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+#pragma omp target enter data map(to : grown[0 : N], pages[0 : N])
+  // MOVED: check warning: host memory is freed at mistakes.c:[[@LINE+1]] while it is mapped as 'grown[0:N]'
+  void *volatile larger = realloc(grown, 1 << 24);
+  // MOVED: check warning: host memory is freed at mistakes.c:[[@LINE+1]] while it is mapped as 'pages[0:N]'
+  munmap(pages, 4096);
+  free(larger);
+}
+
+// RUN: not %{check} mapped-pointer 2>&1 | FileCheck %s --check-prefix=ASKED
+static void mappedPointer(void) {
+  int *data = newInts(N);
+#pragma omp target data map(data[0 : N])
+  // ASKED: check error: the host reads device memory at mistakes.c:[[@LINE+1]]: byte 8 of 'data[0:N]'
+  CHECK_EQ(((int *)omp_get_mapped_ptr(data, 0))[2], 2);
+}
+
+// RUN: not --crash %{check} bad-copies 2>&1 | FileCheck %s --check-prefix=COPIES
+static void badCopies(void) {
+  int host = omp_get_initial_device(), *data = newInts(N), *block = omp_target_alloc(64, 0);
+  // COPIES: check error: the copy at mistakes.c:[[@LINE+1]] reads {{.*}} as host memory
+  omp_target_memcpy(data, block, 64, 0, 0, 0, host);
+  // COPIES: check error: the copy at mistakes.c:[[@LINE+1]] writes {{.*}} as host memory
+  omp_target_memcpy(block, data, 64, 0, 0, host, host);
+  omp_target_free(block, 0);
+  // COPIES: check error: the copy at mistakes.c:[[@LINE+1]] writes freed device memory
+  omp_target_memcpy(block, data, 64, 0, 0, 0, host);
+}
+
+// More is freed than the checker holds back, so this block has had an earlier life.
+// RUN: not --crash %{check} freed-late 2>&1 | FileCheck %s --check-prefix=REUSED
+static void freedLate(void) {
+  for (int i = 0; i < 6000; i++)
+    omp_target_free(omp_target_alloc(i % 2 ? 64 : 4096 * (1 + i % 100), 0), 0);
+  int *data = omp_target_alloc(48, 0);
+  omp_target_free(data, 0);
+  // REUSED: check error: the kernel at mistakes.c:[[@LINE+1]]:1 writes freed device memory: byte 4 of the 48 bytes
+#pragma omp target is_device_ptr(data)
+  data[1] = 1;
+}
+
+static void *runUntilTold(void *semaphores) {
+  long address = (long)semaphores;
+#pragma omp target
+  {
+    sem_post((sem_t *)address);
+    sem_wait((sem_t *)address + 1);
+  }
+  return NULL;
+}
+
+// The other thread's kernel never ends in the child, and must not count as running there.
+// RUN: %if !thread-sanitizer %{ %{check} forked 2>&1 | FileCheck %s --check-prefix=FORKED %}
+static void forked(void) {
+  sem_t semaphores[2];
+  sem_init(&semaphores[0], 0, 0);
+  sem_init(&semaphores[1], 0, 0);
+  pthread_t other;
+  pthread_create(&other, NULL, runUntilTold, semaphores);
+  sem_wait(&semaphores[0]);
+  if (fork() == 0) {
+    // FORKED: check error: the host reads device memory
+    mappedPointer();
+    _exit(0);
+  }
+  wait(NULL);
+  sem_post(&semaphores[1]);
+  pthread_join(other, NULL);
+}
+
 // RUN: %{check} leaks 2>&1 | FileCheck %s --check-prefix=LEAKS
 static void leaks(void) {
   // LEAKS: check warning: allocation left at exit: the 1024 bytes allocated on device 0 at mistakes.c:[[@LINE+2]], and 2 more from that line, 3.0 KiB in all
@@ -210,12 +289,27 @@ int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*make)(void);
-  } mistakes[] = {{"pointer", pointer}, {"member", member},        {"short-read", shortRead},
-                  {"before", before},   {"late-write", lateWrite}, {"far", far},
-                  {"crash", crash},     {"freed", freed},          {"host-touch", hostTouch},
-                  {"frees", frees},     {"long-copy", longCopy},   {"stale", stale},
-                  {"dropped", dropped}, {"unwritten", unwritten},  {"free-mapped", freeMapped},
-                  {"leaks", leaks}};
+  } mistakes[] = {{"pointer", pointer},
+                  {"member", member},
+                  {"short-read", shortRead},
+                  {"before", before},
+                  {"late-write", lateWrite},
+                  {"far", far},
+                  {"crash", crash},
+                  {"freed", freed},
+                  {"host-touch", hostTouch},
+                  {"frees", frees},
+                  {"long-copy", longCopy},
+                  {"stale", stale},
+                  {"dropped", dropped},
+                  {"unwritten", unwritten},
+                  {"free-mapped", freeMapped},
+                  {"leaks", leaks},
+                  {"move-mapped", moveMapped},
+                  {"mapped-pointer", mappedPointer},
+                  {"bad-copies", badCopies},
+                  {"freed-late", freedLate},
+                  {"forked", forked}};
   REQUIRE_DEVICE();
   for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++)
     if (argc == 2 && strcmp(argv[1], mistakes[i].name) == 0)

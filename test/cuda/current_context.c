@@ -62,10 +62,7 @@ static void constructsRestoreTheContext(void) {
 
 static void waitsWorkInAnyContext(void) {
   startOl();
-  ol_device_handle_t gpu = devices[0];
-  for (int i = deviceCount; i-- > 0;)
-    if (typeOf(devices[i]) == OL_DEVICE_TYPE_GPU)
-      gpu = devices[i];
+  ol_device_handle_t gpu = firstGpu();
   ol_queue_handle_t queue = newQueue(gpu);
   int *shared = allocate(gpu, OL_ALLOC_TYPE_MANAGED, sizeof *shared);
   for (int round = 1; round <= 4; round++) {

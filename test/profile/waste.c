@@ -1,6 +1,9 @@
 // The table's counts, each kind of waste with its remedy, and the look-alikes that are not waste.
 // RUN: %compile
 // RUN: %run FERRY_PROFILE=on %t waste 2>&1 | FileCheck %s --check-prefix=WASTE
+// A saved profile keeps all of it.
+// RUN: %run FERRY_PROFILE_JSON=%t.json %t waste
+// RUN: %if !kit %{ %build/bin/ferry report %t.json | FileCheck %s --check-prefix=WASTE %}
 // RUN: %run FERRY_PROFILE=on %t needed 2>&1 | FileCheck %s --check-prefix=NEEDED
 // RUN: %run FERRY_PROFILE=on %t sampled 2>&1 | FileCheck %s --check-prefix=SAMPLED
 // REQUIRES: ferry

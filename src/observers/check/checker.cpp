@@ -37,8 +37,20 @@ void Checker::unlockAfterFork(bool isChild) FERRY_DYNAMIC_LOCKING {
   }
   inventory_.unlockAfterFork();
   memory_.unlockAfterFork();
+  if (isChild)
+    forgetOtherThreads();
   isInsideChecker = false;
   mutex_.unlock();
+}
+
+/// Their kernels and transfers never end in the child of a fork.
+void Checker::forgetOtherThreads() {
+  std::erase_if(regions_, [](const auto &region) {
+    return region.second.thread != std::this_thread::get_id();
+  });
+  busy_ = busyOnThisThread_;
+  if (busy_ == 0)
+    stopWatching();
 }
 
 bool Checker::isDue(const void *site, const void *subject) {

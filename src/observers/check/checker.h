@@ -12,6 +12,7 @@
 #include "llvm/ADT/DenseSet.h"
 
 #include <chrono>
+#include <thread>
 
 namespace ferry::check {
 
@@ -38,6 +39,7 @@ public:
 
   // data_checks.cpp
   void itemResolved(const Construct &construct, const ItemEvent &event) override;
+  void hostCopying(const Construct &construct, HostRange to, HostRange from) override;
   void transferBegin(const Construct &construct, const TransferEvent &event) override;
   void transferEnd(const Construct &construct, const TransferEvent &event) override;
 
@@ -57,6 +59,7 @@ private:
   struct Region {
     KernelSite kernel;
     bool isRunning = false;
+    std::thread::id thread = std::this_thread::get_id();
     std::vector<DeviceAddress> mapped;
     /// The pointers that it captured and that match no mapping.
     std::map<uint64_t, const std::string *> unmapped;
@@ -85,6 +88,10 @@ private:
   void sealIfIdle();
   void stopWatching() { spent_ += watch_.stop(); }
 
+  void beginWork() { ++busy_, ++busyOnThisThread_; }
+  void endWork() { --busy_, --busyOnThisThread_; }
+  void forgetOtherThreads();
+
   void reportLeaks();
   void checkDroppedResults(Holding &holding);
   void checkSkippedUpload(const Site &site, const ItemEvent &event, Holding &holding);
@@ -109,6 +116,7 @@ private:
   std::map<const Construct *, Region> regions_;
   /// Kernels and transfers in flight.
   size_t busy_ = 0;
+  static inline constinit thread_local size_t busyOnThisThread_ = 0;
   std::vector<DeviceAddress> unsealed_;
   /// New mappings under use_device_ptr, between the item and its storage.
   llvm::DenseSet<uint64_t> exposedOnCreation_;

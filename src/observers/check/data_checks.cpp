@@ -133,11 +133,21 @@ Holding *Checker::checkUserRange(const Site &site, int32_t device, DeviceRange r
   return nullptr;
 }
 
+void Checker::hostCopying(const Construct &construct, HostRange to, HostRange from) {
+  if (isRehearsing())
+    return;
+  Inside inside(*this);
+  Site site = inventory_.siteOf(construct);
+  for (auto [range, writes] : {std::pair(to, true), std::pair(from, false)})
+    checkUserRange(site, kHostDevice,
+                   DeviceRange::ofSize(DeviceAddress(range.begin.value()), range.size()), writes);
+}
+
 void Checker::transferBegin(const Construct &construct, const TransferEvent &event) {
   if (isRehearsing())
     return;
   Inside inside(*this);
-  ++busy_;
+  beginWork();
   stopWatching();
   Site site = inventory_.siteOf(construct);
   checkUserRange(site, event.destinationDevice, destinationOf(event), true);
@@ -202,7 +212,7 @@ void Checker::transferEnd(const Construct &, const TransferEvent &event) {
       noteSynced(*holding, part, host);
     }
   }
-  --busy_;
+  endWork();
   sealIfIdle();
 }
 

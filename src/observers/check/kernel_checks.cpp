@@ -148,7 +148,7 @@ void Checker::launchBegin(const Construct &construct, const LaunchEvent &event) 
     return;
   {
     Inside inside(*this);
-    ++busy_;
+    beginWork();
     stopWatching();
     regions_[&construct].kernel = {event.kernel.name(), inventory_.siteOf(construct)};
   }
@@ -181,7 +181,7 @@ void Checker::launchEnd(const Construct &construct, const LaunchEvent &event) {
   for (const Holding *holding : holdingsOf(region, event.launch))
     if (std::optional<DeviceAddress> stray = findStrayWrite(*holding))
       reportOutside(findings_, region.kernel, *holding, *stray, true);
-  --busy_;
+  endWork();
   sealIfIdle();
 }
 

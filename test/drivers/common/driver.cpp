@@ -104,6 +104,7 @@ Settings::Settings()
       devices((choiceSetting("FAKE_DRIVER_DEVICES", {"1", "2", "0"}) + 1) % 3),
       memoryBytes(numberSetting("FAKE_DRIVER_MEMORY", uint64_t(16) << 30)),
       arch(textSetting("FAKE_DRIVER_ARCH").lower()), twinFile(textSetting("FAKE_DRIVER_TWIN")),
+      ptxas(textSetting("FAKE_DRIVER_PTXAS")),
       pageableCopiesAreEarly(choiceSetting("FAKE_DRIVER_PAGEABLE", {"late", "early"})),
       everyCallNeedsContext(choiceSetting("FAKE_DRIVER_CONTEXT", {"lenient", "strict"})),
       protectWithKeys(!choiceSetting("FAKE_DRIVER_PROTECT", {"keys", "pages"})),

@@ -52,6 +52,7 @@ struct Settings {
   size_t memoryBytes;
   std::string arch;
   std::string twinFile;
+  std::string ptxas;
   bool pageableCopiesAreEarly;
   bool everyCallNeedsContext;
   bool protectWithKeys;

@@ -1,8 +1,10 @@
 // Cubins and launches.
 #include "test/drivers/common/launch.h"
+#include "test/drivers/cuda/compiled_images.h"
 #include "test/drivers/cuda/state.h"
 
 #include <algorithm>
+#include <cstring>
 
 struct CUfunc_st {
   ferry::fake::Kernel *kernel;
@@ -65,9 +67,7 @@ std::vector<Kernel> readKernels(const ElfFile &file) {
   return kernels;
 }
 
-CUresult loadModule(CUmodule *result, const void *image) {
-  FAKE_REQUIRE(result && image, CUDA_ERROR_INVALID_VALUE);
-  const char *start = static_cast<const char *>(image);
+CUresult loadCubin(CUmodule *result, const char *start) {
   std::optional<ElfFile> file = ElfFile::open({start, ElfFile::measure(start)});
   FAKE_REQUIRE(file && file->header().e_machine == kCudaMachine, CUDA_ERROR_INVALID_IMAGE);
   int needed = architectureOf(file->header()), have = computeCapability();
@@ -76,6 +76,24 @@ CUresult loadModule(CUmodule *result, const void *image) {
                                          readKernels(*file));
   *result = global<Modules>().create(std::move(module));
   return CUDA_SUCCESS;
+}
+
+CUresult loadModule(CUmodule *result, const void *image, std::span<char> errorLog = {}) {
+  FAKE_REQUIRE(result && image, CUDA_ERROR_INVALID_VALUE);
+  const char *start = static_cast<const char *>(image);
+  if (std::vector<const char *> cubins = cubinsInFatBinary(start); !cubins.empty()) {
+    for (const char *cubin : cubins)
+      if (loadCubin(result, cubin) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  }
+  if (!strstr(start, ".version"))
+    return loadCubin(result, start);
+  Assembled assembled = assemblePtx(start, computeCapability());
+  if (!errorLog.empty())
+    snprintf(errorLog.data(), errorLog.size(), "%s", assembled.log.c_str());
+  FAKE_REQUIRE(!assembled.cubin.empty(), CUDA_ERROR_INVALID_PTX);
+  return loadCubin(result, assembled.cubin.data());
 }
 
 CUresult checkModule(CUmodule module) {
@@ -137,10 +155,18 @@ CUDA_API cuModuleLoadData(CUmodule *module, const void *image) {
   return loadModule(module, image);
 }
 
-CUDA_API cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned, CUjit_option *,
-                            void **) {
+CUDA_API cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values) {
   CUDA_ENTER(kNeedsContext | kAllocates);
-  return loadModule(module, image);
+  char *log = nullptr;
+  size_t logSize = 0;
+  for (unsigned i = 0; i < count; ++i) {
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
+      log = static_cast<char *>(values[i]);
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+      logSize = uintptr_t(values[i]);
+  }
+  return loadModule(module, image, {log, log ? logSize : 0});
 }
 
 CUDA_API cuModuleUnload(CUmodule module) {

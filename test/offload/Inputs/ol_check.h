@@ -65,6 +65,14 @@ static inline void startOl(void) {
   CHECK_TRUE(host);
 }
 
+// An NVIDIA GPU comes before an AMD one.
+static inline ol_device_handle_t firstGpu(void) {
+  for (int i = 0; i < deviceCount; i++)
+    if (typeOf(devices[i]) == OL_DEVICE_TYPE_GPU)
+      return devices[i];
+  CHECK(0, "no GPU is listed");
+}
+
 static inline void *allocate(ol_device_handle_t device, ol_alloc_type_t type, size_t size) {
   void *memory = NULL;
   OK(olMemAlloc(device, type, size, &memory));
