@@ -103,6 +103,8 @@ ROWS = [
     Row("new-maps", "Region, 5 new maps of {} doubles", REGIONS, (8, 128), 10),
     Row("firstprivate", "Region, scalars and 2 firstprivate structs of {} B", REGIONS,
         (32, 512), 10),
+    Row("lambda", "Region, a lambda with 3 present arrays of {} doubles", REGIONS,
+        (16,)),
     Row("own-threads", "2 threads, own arrays of {} doubles, per launch", REGIONS,
         (64, 1_000_000), 10),
     Row("shared-threads", "2 threads, shared arrays of {} doubles, per launch", REGIONS,
@@ -154,6 +156,7 @@ ROWS = [
     offload_row("ol-copy", "olMemcpy of {} pinned B each way, and a wait", (4_096,),
                 "copy-both-ways"),
     offload_row("ol-alloc", "olMemAlloc and olMemFree of {} B", (256, 1_000_000), ""),
-    offload_row("ol-event", "making, awaiting and destroying an ol event", (1,), "event"),
+    offload_row("ol-event", "making, awaiting and destroying an ol event", (1,),
+                "event"),
 ]
 # fmt: on

@@ -97,6 +97,21 @@ static void firstprivate(long bytes) {
   bytes == 32 ? firstprivates<4>() : bytes == 512 ? firstprivates<64>() : firstprivates<640>();
 }
 
+template <class Body> static void offload(Body body) {
+#pragma omp target
+  body();
+}
+
+static void lambda(long n) {
+  double *out = newArray(n, 0.0), *a = newArray(n, 1.0), *b = newArray(n, 2.0);
+  auto add = [=] { out[0] += a[0] + b[0]; };
+  long calls;
+#pragma omp target data map(tofrom : out[0 : n]) map(to : a[0 : n], b[0 : n])
+  calls = measure(1, [=] { offload(add); });
+  CHECK_EQ(out[0], 3 * calls);
+  measureFloor(1, add);
+}
+
 static void addTwo(double *out, double *a, double *b, long n, long at) {
 #pragma omp target map(tofrom : out[0 : n]) map(to : a[0 : n], b[0 : n])
   out[at] += a[at] + b[at];
@@ -223,6 +238,7 @@ int main(int argc, char **argv) {
               {"present", present},
               {"new-maps", newMaps},
               {"firstprivate", firstprivate},
+              {"lambda", lambda},
               {"own-threads", ownThreads},
               {"shared-threads", sharedThreads},
               {"nowait-chain", nowaitChain},

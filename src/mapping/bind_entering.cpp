@@ -25,11 +25,18 @@ size_t alignmentInCrowd(size_t alignment, size_t size, size_t crowd) {
 
 } // namespace
 
+/// An attachment needs its target's binding, which only the table gives.
+bool MapSession::isLookedUpAlone(const Item &item) const {
+  return item.type.any(MapType::LookupOnly) && !list_.attachesAlways;
+}
+
 /// Proposes loans for the items that allow it. Returns whether that leaves the table nothing to do.
 bool MapSession::borrowAll() {
   bool isAll = true;
   for (Item &item : list_.items) {
     if (isBorrowable(item) && loans_.propose(item)) [[likely]]
+      continue;
+    if (isLookedUpAlone(item) && loans_.lookUp(item))
       continue;
     if (!item.range.end && !item.type.any(MapType::Present)) // A null pointer.
       item.binding = Item::kUnmatched;
@@ -88,7 +95,7 @@ MapSession::Outcome MapSession::bindEntering(LockedIndex &index) {
   bool hasPointers = false;
   for (size_t position = 0; position < list_.items.size(); ++position) {
     Item &item = list_.items[order_.empty() ? position : order_[position]];
-    if (item.binding == Item::kBorrowed)
+    if (!item.needsTable())
       continue;
     if (item.range.empty() || item.type.any(MapType::LookupOnly))
       hasPointers = true;
@@ -98,8 +105,7 @@ MapSession::Outcome MapSession::bindEntering(LockedIndex &index) {
   // Pointers come after all sections, so that they match those of the same construct.
   if (hasPointers)
     for (Item &item : list_.items)
-      if (item.binding != Item::kBorrowed &&
-          (item.range.empty() || item.type.any(MapType::LookupOnly)))
+      if (item.needsTable() && (item.range.empty() || item.type.any(MapType::LookupOnly)))
         if (Outcome outcome = bindPointer(index, item); outcome != Outcome::Bound)
           return outcome;
   if (Outcome outcome = bindAttachments(index); outcome != Outcome::Bound)
@@ -308,7 +314,8 @@ void MapSession::countEntering() {
       continue;
     Entry &entry = *bindings_[item.binding].entry;
     item.shift = entry.shift();
-    if (isBorrowing_ && isBorrowable(item) && !bindings_[item.binding].resistsLoans)
+    if (isBorrowing_ && (isBorrowable(item) || isLookedUpAlone(item)) &&
+        !bindings_[item.binding].resistsLoans)
       loans_.remember(item.range.begin, entry);
   }
   if (!attaches_)

@@ -17,7 +17,8 @@ struct Item {
   /// Values of `binding` that are not an index.
   static constexpr uint32_t kUnmatched = kNoIndex;
   static constexpr uint32_t kBorrowed = kNoIndex - 1;
-  static constexpr uint32_t kUnresolved = kNoIndex - 2;
+  static constexpr uint32_t kRemembered = kNoIndex - 2; ///< Only looked up, and without the table.
+  static constexpr uint32_t kUnresolved = kNoIndex - 3;
 
   HostRange range;
   /// The address that the program uses to reach the range.
@@ -32,6 +33,7 @@ struct Item {
   size_t shift = 0; ///< Device address minus host address.
 
   bool isBound() const { return binding < kUnresolved; }
+  bool needsTable() const { return binding != kBorrowed && binding != kRemembered; }
   uint64_t translatedBase() const { return base.value() + shift; }
 };
 

@@ -39,20 +39,25 @@ public:
 
   /// If `item` can probably be borrowed, marks it so and adds it to what take() will ask for.
   bool propose(Item &item) {
-    for (const Memo &memo : memosFor(item.range.begin)) {
-      if (!memo.entry || count_ == loans_.size())
-        break;
-      if (!serves(memo, item))
-        continue;
-      Loan &loan = loans_[count_++];
-      loan.entry = memo.entry;
-      loan.generation = memo.generation;
-      loan.convertedIn = 0;
-      item.binding = Item::kBorrowed;
-      item.shift = memo.shift;
-      return true;
-    }
-    return false;
+    const Memo *memo = count_ < loans_.size() ? memoFor(item) : nullptr;
+    if (!memo)
+      return false;
+    Loan &loan = loans_[count_++];
+    loan.entry = memo->entry;
+    loan.generation = memo->generation;
+    loan.convertedIn = 0;
+    item.binding = Item::kBorrowed;
+    item.shift = memo->shift;
+    return true;
+  }
+  /// Translates an item that takes no reference, and so needs no loan, if its entry is known.
+  bool lookUp(Item &item) {
+    const Memo *memo = memoFor(item);
+    if (!memo)
+      return false;
+    item.binding = Item::kRemembered;
+    item.shift = memo->shift;
+    return true;
   }
   bool isProposed(const Entry &entry) const;
   void withdraw() { count_ = 0; }
@@ -123,6 +128,16 @@ private:
     bool matches = (memo.range.contains(item.range.begin) && item.range.end <= memo.range.end) ||
                    (item.type.any(MapType::Implicit) && memo.range.overlaps(item.range));
     return matches && lendsToMe(*memo.entry, memo.generation);
+  }
+
+  const Memo *memoFor(const Item &item) {
+    for (const Memo &memo : memosFor(item.range.begin)) {
+      if (!memo.entry)
+        break;
+      if (serves(memo, item))
+        return &memo;
+    }
+    return nullptr;
   }
 
   void convert(llvm::function_ref<bool(const Entry &)> isWanted) FERRY_REQUIRES(lock_);

@@ -110,6 +110,7 @@ private:
   StorageEvent storageEvent(const PrivateItem &item) const;
 
   // bind_entering.cpp
+  bool isLookedUpAlone(const Item &item) const;
   bool borrowAll();
   [[gnu::cold, gnu::noinline]] void stopBorrowing();
   [[gnu::flatten, gnu::noinline]] Error bindAndCountEntering();
