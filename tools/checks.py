@@ -64,11 +64,11 @@ class Tally:
 Steps = dict[str, Callable[[Tally], object]]
 
 
-def configure(folder: Path, *options: str) -> Command:
+def configure(folder: Path, *options: str, source: Path = Path()) -> Command:
     """The command that sets up a clang 22 build in which warnings are errors."""
     compilers = ["-DCMAKE_C_COMPILER=clang-22", "-DCMAKE_CXX_COMPILER=clang++-22"]
     options = (*compilers, "-DFERRY_WERROR=ON", *options)
-    return ["cmake", "-S", ".", "-B", folder, "-G", "Ninja", *options]
+    return ["cmake", "-S", source, "-B", folder, "-G", "Ninja", *options]
 
 
 def run_steps(steps: Steps) -> None:

@@ -50,14 +50,19 @@ def is_caught(build: Path) -> bool:
     return done.returncode == 1
 
 
+def build_folders_and_git(folder: str, names: list[str]) -> list[str]:
+    def is_build(path: Path) -> bool:
+        return path.resolve() == BUILD.resolve() or (path / "CMakeCache.txt").exists()
+
+    return [name for name in names if name == ".git" or is_build(Path(folder, name))]
+
+
 def check_all(tally: Tally) -> None:
     """Works on a copy of the sources, in which one file at a time is changed."""
     source, build = BUILD / "mutants/source", BUILD / "mutants/build"
     shutil.rmtree(source, ignore_errors=True)
-    for folder in ["cmake", "include", "src", "plugins", "unittests", "test/drivers"]:
-        shutil.copytree(folder, source / folder)
-    shutil.copy("CMakeLists.txt", source)
-    setup = [*configure(build, "-DFERRY_WERROR=OFF"), "-S", source]
+    shutil.copytree(".", source, ignore=build_folders_and_git)
+    setup = configure(build, "-DFERRY_WERROR=OFF", source=source)
     if not tally.run("configure the mutants", setup):
         return
     for mutation in MUTATIONS:
