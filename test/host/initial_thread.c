@@ -192,15 +192,28 @@ static void checkInForkedChild(void) {
   CHECK_EQ(status, 0);
 }
 
+// libomp frees a thread's task memory when the thread ends, though workers may still list some of
+// it. So this thread ends only after the program's last task.
+static void *checkAllAndStay(void *barrier) {
+  checkAll(NULL);
+  pthread_barrier_wait(barrier);
+  pthread_barrier_wait(barrier);
+  return NULL;
+}
+
 int main(int argc, char **argv) {
   REQUIRE_DEVICE();
   nested = strcmp(argv[argc - 1], "nested") == 0;
   pthread_t thread;
-  pthread_create(&thread, NULL, checkAll, NULL);
-  pthread_join(thread, NULL);
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, NULL, 2);
+  pthread_create(&thread, NULL, checkAllAndStay, &barrier);
+  pthread_barrier_wait(&barrier);
   checkFromEveryPlace();
 
   if (strcmp(argv[argc - 1], "fork") == 0)
     checkInForkedChild();
   checkFromHiddenHelpers();
+  pthread_barrier_wait(&barrier);
+  pthread_join(thread, NULL);
 }
