@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -31,6 +30,9 @@ class Result:
     floor: float | None = None
     tenfold: "Result | None" = None  # Ferry alone, at ten times the size.
     hopeless: set[str] = field(default_factory=set)  # Peers that are not run again.
+
+    def note_floor(self, floor: float) -> None:
+        self.floor = min(floor, self.floor or floor)
 
     def best_peer(self) -> float | None:
         return min((v for k, v in self.values.items() if k != FERRY), default=None)
@@ -123,7 +125,7 @@ def record(result: Result, runtime: str, output: str) -> None:
     value = figures["value"]
     result.values[runtime] = min(value, result.values.get(runtime, value))
     if "floor" in figures:
-        result.floor = min(figures["floor"], result.floor or sys.float_info.max)
+        result.note_floor(figures["floor"])
 
 
 def time_bare_calls(build: Path, result: Result) -> None:
@@ -132,9 +134,10 @@ def time_bare_calls(build: Path, result: Result) -> None:
     calls = replace(
         row, name=row.bare_calls, program=DRIVER_CALLS, files=(EMPTY_KERNEL,)
     )
-    bare = Result(calls, result.size, {FERRY: result.floor or sys.float_info.max})
+    bare = Result(calls, result.size)
     run_once(build, bare, FERRY)
-    result.floor = bare.values.get(FERRY)
+    if FERRY in bare.values:
+        result.note_floor(bare.values[FERRY])
     result.failures |= bare.failures
 
 

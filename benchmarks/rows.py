@@ -31,9 +31,9 @@ class Row:
     needs: tuple[str, ...] = ("omptarget",)  # CMake targets.
     bare_calls: str = ""  # The workload of DRIVER_CALLS that gives the floor.
 
-    def tenfold(self) -> int | None:
-        """Ten times the largest size, if the row has a size."""
-        return 10 * self.sizes[-1] if "{}" in self.title else None
+    def grows_from(self, size: int) -> bool:
+        """Whether the row has a size at all, and this is its largest."""
+        return "{}" in self.title and size == self.sizes[-1]
 
 
 REGIONS = Program("regions.cpp")

@@ -72,9 +72,8 @@ def main() -> int:
     print(report.text_line("Row and size", report.COLUMNS))
     results = [Result(row, size) for row, size in cases]
     for result in results:
-        tenfold = result.row.tenfold()
-        if options.tenfold and tenfold == 10 * result.size:
-            result.tenfold = Result(result.row, tenfold)
+        if options.tenfold and result.row.grows_from(result.size):
+            result.tenfold = Result(result.row, 10 * result.size)
     # A slow spell of the machine outlasts a row, but seldom a round of the whole table.
     for rounds_left in reversed(range(options.repeats)):
         for result in results:

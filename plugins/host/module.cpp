@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace ferry::host {
@@ -57,11 +56,11 @@ bool isAffordable(int descriptor) {
          static_cast<rlim_t>(descriptor) < limit.rlim_cur / 4;
 }
 
-std::optional<std::pair<dev_t, ino_t>> identityOf(int descriptor) {
-  struct stat status{};
-  if (descriptor < 0 || fstat(descriptor, &status) != 0)
+std::optional<llvm::sys::fs::UniqueID> identityOf(int descriptor) {
+  llvm::sys::fs::file_status status;
+  if (descriptor < 0 || llvm::sys::fs::status(descriptor, status))
     return std::nullopt;
-  return std::pair(status.st_dev, status.st_ino);
+  return status.getUniqueID();
 }
 
 } // namespace
@@ -91,7 +90,7 @@ public:
 
 private:
   const int descriptor_ = makeFileInMemory();
-  const std::optional<std::pair<dev_t, ino_t>> identity_ = identityOf(descriptor_);
+  const std::optional<llvm::sys::fs::UniqueID> identity_ = identityOf(descriptor_);
 };
 
 Module::~Module() {

@@ -96,8 +96,8 @@ void forkHere(int32_t size, int32_t binding, ThreadBody body) {
 void noteFullTeam() { lastFullTeam = std::chrono::steady_clock::now(); }
 
 bool isFullTeamAwake() {
-  constexpr std::chrono::milliseconds kRecent(
-      20); // A tenth of the time that libomp spins by default.
+  // A tenth of the time that libomp spins by default.
+  constexpr std::chrono::milliseconds kRecent(20);
   return std::chrono::steady_clock::now() - lastFullTeam < kRecent && libomp::activeLevel() == 0 &&
          libomp::blockTime() >= kRecent.count();
 }

@@ -36,7 +36,7 @@ static void heldBlocksAreAwaited(ol_device_handle_t gpu, ol_queue_handle_t queue
   for (int round = 0; round < 3; round++) {
     void *block = allocate(gpu, OL_ALLOC_TYPE_DEVICE, size), *tooMuch;
     FAILS(olMemAlloc(gpu, OL_ALLOC_TYPE_DEVICE, size, &tooMuch), OUT_OF_RESOURCES, "out of memory");
-    // Several pieces of work, as the fake completes one for each poll.
+    // The block is freed while this work is still queued.
     for (int fill = 0; fill < 20; fill++)
       OK(olMemFill(queue, block, 1, &byte, 64));
     OK(olMemFree(block));

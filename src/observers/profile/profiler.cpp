@@ -27,7 +27,7 @@ struct DeviceState {
   Stopwatches stopwatches;
 };
 
-/// What a thread carries from a Begin event to its End. A failure skips the End.
+/// What a thread carries from a Begin event to its End. A failed launch has no End.
 struct InFlight {
   uint64_t constructBegan = 0, launchBegan = 0, transferBegan = 0;
   Stopwatch *stopwatch = nullptr;
