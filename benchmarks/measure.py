@@ -57,7 +57,7 @@ def build_program(build: Path, program: Program, flags: str, compiler: str) -> P
     if not program.target.endswith("-image"):
         arguments.insert(1, str(guard))
     if source.suffix == ".cpp":
-        arguments += ["-std=c++20", f"-I{root}/include"]
+        arguments += ["-std=c++23", f"-I{root}/include"]
     variant = "".join(f[2:] for f in flags.split() if f.startswith("-D"))
     name = "-".join(filter(None, [source.stem, variant, program.target, compiler]))
     output = build / "benchmarks" / name

@@ -10,6 +10,9 @@ set_target_properties(FerryOffload PROPERTIES EXPORT_NAME Offload)
 cmake_path(GET FERRY_LIBOMP PARENT_PATH libomp_folder)
 set_target_properties(omptarget PROPERTIES INSTALL_RPATH "$ORIGIN;${libomp_folder}")
 set_target_properties(ferry PROPERTIES INSTALL_RPATH "${libomp_folder}")
+# CMake would otherwise pad each build's RUNPATH with empty entries, which mean the current folder.
+set_target_properties(omptarget ferry FerryOffload LLVMOffload ferry_redirect PROPERTIES
+                      BUILD_WITH_INSTALL_RPATH ON)
 
 # The folder is `lib` on every system, as the command looks for the libraries in ../lib.
 install(TARGETS omptarget FerryOffload ferry EXPORT FerryTargets
@@ -44,7 +47,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   # Debian's versions of libomp exclude each other, and each provides libomp-x.y.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "libc6 (>= 2.36), libgcc-s1, libstdc++6 (>= 12), libomp5-19 | libomp-x.y | libomp5")
+      "libc6 (>= 2.36), libomp5-19 | libomp-x.y | libomp5")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
       GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

@@ -15,10 +15,21 @@ target_compile_definitions(ferry_options INTERFACE FERRY_VERSION="${PROJECT_VERS
 # Abseil's B-trees are all in headers; linking its libraries would slow every start.
 target_include_directories(ferry_options SYSTEM INTERFACE
   $<TARGET_PROPERTY:absl::btree,INTERFACE_INCLUDE_DIRECTORIES>)
+# Debian's Abseil includes <ciso646>, which answers with a #warning.
+target_compile_options(ferry_options INTERFACE -Wno-cpp)
 target_link_libraries(ferry_options INTERFACE ferry_llvm_support)
 if(FERRY_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   # With assertions on, the B-trees report through this.
   target_link_libraries(ferry_options INTERFACE $<LINK_ONLY:absl::raw_logging_internal>)
+endif()
+
+# For all that is installed, which then runs where the system's C++ library is older. It also saves
+# C programs a third of their start-up time.
+add_library(ferry_private_libstdcxx INTERFACE)
+if(NOT FERRY_SANITIZE)
+  target_link_options(ferry_private_libstdcxx INTERFACE -static-libstdc++ -static-libgcc
+                      LINKER:--exclude-libs,ALL LINKER:-z,defs)
+  target_compile_definitions(ferry_private_libstdcxx INTERFACE FERRY_PRIVATE_LIBSTDCXX)
 endif()
 
 # Every layer below the exported entry points. Link it to get the parts that you use.

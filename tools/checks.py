@@ -64,10 +64,17 @@ class Tally:
 Steps = dict[str, Callable[[Tally], object]]
 
 
+def gcc_library_flag() -> str:
+    """Points clang at the C++ library of the GCC that is first on PATH."""
+    libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True)
+    return f"--gcc-install-dir={Path(libgcc.strip()).resolve().parent}"
+
+
 def configure(folder: Path, *options: str, source: Path = Path()) -> Command:
     """The command that sets up a clang 22 build in which warnings are errors."""
     compilers = ["-DCMAKE_C_COMPILER=clang-22", "-DCMAKE_CXX_COMPILER=clang++-22"]
-    options = (*compilers, "-DFERRY_WERROR=ON", *options)
+    library = f"-DCMAKE_CXX_FLAGS_INIT={gcc_library_flag()}"
+    options = (*compilers, library, "-DFERRY_WERROR=ON", *options)
     return ["cmake", "-S", source, "-B", folder, "-G", "Ninja", *options]
 
 

@@ -8,14 +8,9 @@ set_target_properties(omptarget PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   UNITY_BUILD ${FERRY_UNITY_BUILD}
   LINK_DEPENDS ${exports})
-target_link_libraries(omptarget PRIVATE ferry_core ${FERRY_LIBOMP})
+target_link_libraries(omptarget PRIVATE ferry_core ferry_private_libstdcxx ${FERRY_LIBOMP})
 target_link_options(omptarget PRIVATE LINKER:--version-script=${exports}
   LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
-if(NOT FERRY_SANITIZE)
-  # A private C++ library saves C programs a third of their start-up time.
-  target_link_options(omptarget PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
-  target_compile_definitions(omptarget PRIVATE FERRY_PRIVATE_LIBSTDCXX)
-endif()
 
 # One core serves the programs of every compiler version.
 foreach(version 19.1 20.1 21.1 23.1)

@@ -43,10 +43,10 @@ void Loans::remember(HostAddress address, Entry &entry) {
   if (Loans *widened = eitherOf(borrower, this); widened != borrower)
     entry.borrower.store(widened, std::memory_order_release);
   std::span<Memo, kWays> memos = memosFor(address);
-  auto place = llvm::find_if(memos, [&](const Memo &memo) {
+  auto place = std::ranges::find_if(memos, [&](const Memo &memo) {
     return !memo.entry || memo.entry == &entry || !lendsToMe(*memo.entry, memo.generation);
   });
-  (place != memos.end() ? *place : memos[evictions_++ % kWays]) = {
+  (place != memos.end() ? *place : memos[evictions_++ % kWays]) = Memo{
       entry.range, &entry, entry.generation.load(std::memory_order_relaxed), entry.shift()};
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "support/address.h"
-#include "support/btree_map.h"
 
+#include "absl/container/btree_map.h"
 #include "llvm/ADT/SmallVector.h"
 
 namespace ferry {

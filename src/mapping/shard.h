@@ -4,6 +4,8 @@
 
 #include "mapping/entry.h"
 
+#include "absl/container/btree_map.h"
+
 #include <array>
 
 namespace ferry {

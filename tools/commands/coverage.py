@@ -11,7 +11,7 @@ from pathlib import Path
 
 import test
 import toolchain
-from checks import BUILD, JOBS, Steps, Tally, configure, run_steps
+from checks import BUILD, JOBS, Steps, Tally, configure, gcc_library_flag, run_steps
 
 
 FOLDER = BUILD / "variants/coverage"

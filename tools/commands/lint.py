@@ -15,6 +15,7 @@ from checks import (
     Tally,
     c_files,
     configure,
+    gcc_library_flag,
     project_files,
     run_steps,
     shell_files,
@@ -69,9 +70,10 @@ def tidy_programs(tally: Tally) -> None:
     folders = ("test/", "benchmarks/", "examples/")
     files = [f for f in project_files(".c", ".cpp") if f.startswith(folders)]
     flags = ["-fopenmp", "-fopenmp-version=52", "-Itest/support", "-Iinclude"]
+    cxx_flags = ["-std=c++23", gcc_library_flag()]
     commands: list[Command] = [
         [*TIDY, "--config-file=test/.clang-tidy", file, "--", *flags]
-        + ["-std=c++20"] * file.endswith(".cpp")
+        + cxx_flags * file.endswith(".cpp")
         for file in files
         if not file.startswith("test/drivers/")
     ]

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 build_packages=(
-  ca-certificates cmake g++ ninja-build python3
+  ca-certificates ninja-build python3
   libabsl-dev libbenchmark-dev libffi-dev libgmock-dev libgtest-dev libhsa-runtime-dev llvm-22-dev
   clang-22 clang-tools-22 liboffload-22 liboffload-22-dev libomp-22-dev lld-22 llvm-22
 )
@@ -21,6 +21,30 @@ else
   folder=$user_folder sudo=(sudo)
 fi
 is_unpacked() { [[ -d /opt/ferry/$1 || -d $user_folder/$1 ]]; }
+
+# Debian 12's own are too old, so these two are left to the user.
+require_version() {
+  local name=$1 least=$2 program=$3 found=$4
+  if [[ -z $found ]]; then
+    echo "Ferry needs $name $least or later, but '$program' cannot be run." >&2
+  elif ! printf '%s\n' "$least" "$found" | sort -CV; then
+    echo "Ferry needs $name $least or later, but $(command -v "$program") is $found." >&2
+  else
+    return 0
+  fi
+  echo "Put a newer one first on PATH; conda-forge has it, as 'gxx' and 'cmake'." >&2
+  return 1
+}
+
+check_toolchain() {
+  local cxx=${CXX:-c++} status=0
+  [[ $cxx == *clang* ]] && cxx=g++ # clang takes GCC's C++ library.
+  # shellcheck disable=SC2086 # CXX may hold options.
+  require_version GCC 16 "${cxx%% *}" "$($cxx -dumpfullversion 2>/dev/null)" || status=1
+  require_version CMake 4.4 cmake "$(cmake --version 2>/dev/null | awk 'NR == 1 { print $3 }')" ||
+    status=1
+  return $status
+}
 
 install_packages() {
   local installed missing=()
@@ -69,6 +93,7 @@ if [[ $# -gt 1 || ${1:---build-only} != --build-only ]]; then
   echo "usage: tools/dev setup [--build-only]" >&2
   exit 2
 fi
+check_toolchain
 if ! command -v dpkg-query >/dev/null; then
   echo "This is not Debian, so nothing was installed. Ferry needs: ${build_packages[*]}" >&2
 elif (($#)); then

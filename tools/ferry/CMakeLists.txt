@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ferry ${sources} ${PROJECT_SOURCE_DIR}/src/api/descriptor.cpp)
-target_link_libraries(ferry PRIVATE ferry_core)
+target_link_libraries(ferry PRIVATE ferry_core ferry_private_libstdcxx)
 set_target_properties(ferry PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
   UNITY_BUILD ${FERRY_UNITY_BUILD})

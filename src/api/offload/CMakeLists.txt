@@ -16,7 +16,7 @@ function(ferry_add_front target source symbol_version)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -fno-exceptions -fvisibility=hidden)
-  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE ferry_private_libstdcxx ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:--as-needed)
 endfunction()
 

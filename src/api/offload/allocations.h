@@ -7,7 +7,8 @@
 #pragma once
 
 #include "api/offload/ordered_queue.h"
-#include "support/btree_map.h"
+
+#include "absl/container/btree_map.h"
 
 namespace ferry::ol {
 

@@ -1,6 +1,6 @@
 #include "api/offload/registration.h"
 
-#include "support/btree_map.h"
+#include "absl/container/btree_map.h"
 
 namespace ferry::ol {
 namespace {

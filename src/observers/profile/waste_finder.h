@@ -9,7 +9,8 @@
 #include "activity/listener.h"
 #include "observers/profile/contents.h"
 #include "observers/profile/sites.h"
-#include "support/btree_map.h"
+
+#include "absl/container/btree_map.h"
 
 #include <random>
 
