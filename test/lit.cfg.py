@@ -45,7 +45,7 @@ def sanitizer_runtime(folder: Path, sanitizer: str) -> str:
 target = parameter("target", "host", "cuda", "amdgpu")
 on_gpu = target != "host"
 driver = parameter("driver", "fake", "real")
-compiler = parameter("compiler", *(["19"] if on_gpu else ["22", "19"]))
+compiler = parameter("compiler", *(["19"] if on_gpu else toolchain.CLANG_VERSIONS))
 fast_paths = parameter("fast_paths", "on", "off")
 checking = parameter("check", "off", "on") == "on"
 arch = lit_config.params.get("arch", "")
@@ -57,7 +57,7 @@ sanitizer = "" if on_peer else cmake_value(runtime_build, "FERRY_SANITIZE")
 drivers = runtime_build / "test/drivers"
 
 config.name = "Ferry"
-config.test_format = ReasonedTest()
+config.test_format = ReasonedTest(only_chosen_compiler=not on_gpu and compiler != "22")
 config.suffixes = [".c", ".cpp", ".f90", ".F90", ".test"]
 config.excludes = ["Inputs", "drivers", "support"]
 config.test_source_root = str(TESTS)
@@ -70,6 +70,9 @@ if not (runtime_lib / "libomptarget.so.22.1").exists():
     lit_config.fatal(f"{runtime_lib} holds no libomptarget.so.22.1: build it first")
 if target == "cuda" and not toolchain.cuda_root():
     lit_config.fatal("target=cuda needs ptxas: run tools/dev setup")
+installed_clangs = [v for v in toolchain.CONDA_CLANGS if toolchain.clang_path(v)]
+if compiler in toolchain.CONDA_CLANGS and compiler not in installed_clangs:
+    lit_config.fatal(f"clang {compiler} is not installed: run tools/dev setup")
 search_path = [runtime_lib]
 if on_peer:
     search_path.append(toolchain.peer_22_as_19(build))
@@ -119,6 +122,7 @@ if on_peer and on_gpu:
 
 features = {target, f"clang-{compiler}", "llvm" if on_peer else "ferry"}
 features.add(f"fast-paths-{fast_paths}")
+features |= {f"has-clang-{version}" for version in installed_clangs}
 if checking:
     features.add("checking")
 if on_gpu:
@@ -167,6 +171,8 @@ config.substitutions += [
     ("%cc-image", image_command(target)),
     ("%cc-host-image", image_command("host")),
     ("%cc-19", clang("19", target)),
+    *((f"%cc-{v}", clang(v, "host")) for v in toolchain.CONDA_CLANGS),
+    *((f"%cc-plain-{v}", clang(v, "none")) for v in toolchain.CONDA_CLANGS),
     ("%cc-cuda-only", clang("19", "cuda", twin="off")),
     ("%cc-amdgpu-only", clang("19", "amdgpu", twin="off")),
     ("%cc-cuda", clang("19", "cuda")),

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compiles OpenMP offload programs for the tests, benchmarks and examples.
 
-usage: toolchain.py [--compiler=22|19] [--target=host|cuda|amdgpu|none] [--arch=ARCH]
-                    [--twin=off] [--cache=DIR] COMPILER_ARGUMENT... -o OUTPUT
+usage: toolchain.py [--compiler=22|19|20|21|23] [--target=host|cuda|amdgpu|none]
+                    [--arch=ARCH] [--twin=off] [--cache=DIR] ARGUMENT... -o OUTPUT
 
 The source's extension picks clang, clang++ or flang. A GPU program also gets an x86
 twin, which is what the fake drivers execute. Target `none` compiles without OpenMP,
@@ -23,6 +23,9 @@ PREBUILT = ROOT / "prebuilt"
 IN_KIT = PREBUILT.is_dir()
 LLVM_BIN = ROOT / "llvm/bin" if IN_KIT else Path("/usr/lib/llvm-22/bin")
 HOST_TRIPLE = "x86_64-pc-linux-gnu"
+# Debian has the first two, and conda-forge the others. The first is the default.
+CLANG_VERSIONS = ["22", "19", "20", "21", "23"]
+CONDA_CLANGS = CLANG_VERSIONS[2:]
 GPU_TRIPLES = {"cuda": "nvptx64-nvidia-cuda", "amdgpu": "amdgcn-amd-amdhsa"}
 DEFAULT_ARCHS = {"cuda": "sm_90", "amdgpu": "gfx90a"}
 ROCM_BITCODE = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"
@@ -47,6 +50,14 @@ def omp19_lib() -> Path:
     if root is None:
         sys.exit("libomp-19-dev is not unpacked: run tools/dev setup")
     return root / "usr/lib/llvm-19/lib"
+
+
+def clang_path(version: str, driver: str = "clang") -> str | None:
+    """Where that version of the driver is, if it is installed."""
+    if version not in CONDA_CLANGS:
+        return shutil.which(f"{driver}-{version}")
+    root = unpacked(f"clang-{version}")
+    return shutil.which(f"{root}/bin/{driver}-{version}") if root else None
 
 
 def cuda_root() -> Path | None:
@@ -95,6 +106,8 @@ def offload_flags(compiler: str, target: str, arch: str, twin: bool) -> list[str
         flags += [f"-I{omp19_lib()}/clang/19/include"]
         # Searched after LD_LIBRARY_PATH, which therefore still picks the runtime.
         flags += [f"-Wl,--enable-new-dtags,-rpath,{peer_lib('19')}"]
+    if compiler == "20":
+        flags += ["-nogpulib"]  # It would link the GPUs' runtime for a CPU too.
     if target == "host":
         return flags + [f"-fopenmp-targets={HOST_TRIPLE}"]
 
@@ -112,7 +125,23 @@ def command(compiler: str, arguments: list[str]) -> list[str]:
     common = ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]
     if ".f90" in suffixes:
         driver, common = "flang", ["-fuse-ld=lld"]
-    return [f"{driver}-{compiler}", *common, *arguments]
+    if compiler in CONDA_CLANGS:
+        # Use the system's C and C++ libraries, not those of a conda environment.
+        common += ["--no-default-config", f"--target={HOST_TRIPLE}", "--sysroot=/"]
+    missing = f"{driver}-{compiler} is not installed: run tools/dev setup"
+    return [clang_path(compiler, driver) or sys.exit(missing), *common, *arguments]
+
+
+def compiler_environment(compiler: str, target: str) -> dict[str, str]:
+    """Libraries are found through LIBRARY_PATH, so that the caller's -L wins."""
+    environment = dict(os.environ)
+    if compiler == "19" and target != "none":
+        environment["LIBRARY_PATH"] = str(omp19_lib())  # With the GPU device runtimes.
+    elif compiler in CONDA_CLANGS:
+        # LLVM 22 supplies the libraries, lld, and clang 23's linker wrapper.
+        environment["LIBRARY_PATH"] = str(peer_lib("22"))
+        environment["PATH"] = f"{LLVM_BIN}:{environment['PATH']}"
+    return environment
 
 
 def input_files(arguments: list[str]) -> list[Path]:
@@ -131,7 +160,7 @@ def input_files(arguments: list[str]) -> list[Path]:
 
 
 def cache_key(line: list[str], arguments: list[str]) -> str:
-    driver = os.stat(shutil.which(line[0]) or sys.exit(f"{line[0]} is not installed"))
+    driver = os.stat(line[0])
     digest = hashlib.sha256(repr((line, driver.st_size, driver.st_mtime)).encode())
     for file in input_files(arguments):
         digest.update(hashlib.sha256(file.read_bytes()).digest())
@@ -151,15 +180,11 @@ def portable_name(request: list[str], build_folder: Path) -> str:
 
 
 def compile_or_reuse(
-    line: list[str], cached: Path, output: Path, needs_19: bool
+    line: list[str], cached: Path, output: Path, environment: dict[str, str]
 ) -> None:
     if cached.exists():
         copy_atomically(cached, output)
         return
-    environment = dict(os.environ)
-    if needs_19:
-        # Not -L: clang looks here for the device runtime, and the caller's -L must win.
-        environment["LIBRARY_PATH"] = str(omp19_lib())
     for _ in range(COMPILE_ATTEMPTS):
         if subprocess.run([*line, "-o", output], env=environment).returncode != 0:
             sys.exit(f"failed: {' '.join(line)}")
@@ -192,7 +217,7 @@ def build(
     flags = offload_flags(compiler, target, arch, twin != "off")
     line = command(compiler, flags + arguments)
     cached = cache / cache_key(line, arguments)
-    compile_or_reuse(line, cached, output, compiler == "19" and target != "none")
+    compile_or_reuse(line, cached, output, compiler_environment(compiler, target))
     if folder := os.environ.get("RECORD_PROGRAMS_IN"):
         copy_atomically(output, Path(folder, name))
 

@@ -2,7 +2,9 @@
 // REQUIRES: host, ferry
 // UNSUPPORTED: sanitizer, checking, kit
 // REASON: the sanitizers and the checker catch these signals themselves.
-// RUN: %compile && %compile-library && rm -rf %t.d && mkdir %t.d && cd %t.d
+// The library is clang 22's, as clang 23 does not accept its file name.
+// RUN: %cc-host -DLIBRARY -shared -fPIC %s -o %t.so
+// RUN: %compile && rm -rf %t.d && mkdir %t.d && cd %t.d
 // DEFINE: %{profile} = %build/bin/ferry profile --json p.json --trace=t.json --
 // DEFINE: %{files} = %python %S/Inputs/summarise.py . | FileCheck %s --match-full-lines
 

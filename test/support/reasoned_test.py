@@ -7,10 +7,19 @@ from typing import Any
 import lit.formats
 import lit.Test
 
+CHOSEN_COMPILER = re.compile(r"%(cc|compile(-and-run|-library)?)(?![-\w])")
+
 
 class ReasonedTest(lit.formats.ShTest):  # type: ignore[misc]
+    def __init__(self, only_chosen_compiler: bool) -> None:
+        """The flag leaves out the tests to which -Dcompiler makes no difference."""
+        super().__init__()
+        self.only_chosen_compiler = only_chosen_compiler
+
     def execute(self, test: Any, lit_config: Any) -> Any:
         text = Path(test.getSourcePath()).read_text()
+        if self.only_chosen_compiler and not CHOSEN_COMPILER.search(text):
+            return lit.Test.Result(lit.Test.EXCLUDED)
         reasons = re.findall(r"\bREASON: *(.+)", text)
         if re.search(r"\b(REQUIRES|UNSUPPORTED|XFAIL):", text) and not reasons:
             message = "This test can be skipped, so it needs a `REASON:` line."

@@ -75,18 +75,41 @@ unpack_omp19() (
   mv omp19 "$folder/"
 )
 
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+
+# A folder that exists counts as installed, so a failure must leave none.
+install_from_conda_forge() (
+  prefix=$folder/$1
+  shift
+  echo "Installing $* from conda-forge into $prefix"
+  trap 'rm -rf "$prefix"' EXIT
+  "$conda" create -qy -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
+  trap - EXIT
+)
+
 # Debian's main archive has no ptxas, which clang needs to build programs for NVIDIA GPUs.
 fetch_ptxas() {
-  local conda
-  if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+  if [[ -z $conda ]]; then
     echo "Without ptxas, tests that build CUDA programs are skipped. To run them, install" \
       "a CUDA toolkit or micromamba." >&2
     return
   fi
-  echo "Installing ptxas from conda-forge into $folder/cuda"
-  "$conda" create -qy -p "$folder/cuda" --override-channels -c conda-forge \
-    cuda-{nvcc-tools,nvvm-impl,cudart-dev}=12.6 >/dev/null
+  install_from_conda_forge cuda cuda-{nvcc-tools,nvvm-impl,cudart-dev}=12.6
   ln -s targets/x86_64-linux/include "$folder/cuda/include"
+}
+
+# Debian 12 has only clang 19 and 22. The arguments after the version are further packages.
+fetch_clang() {
+  local version=$1
+  shift
+  is_unpacked "clang-$version" && return
+  if [[ -z $conda ]]; then
+    echo "Without clang $version, its tests are skipped. To run them, install micromamba." >&2
+    return
+  fi
+  install_from_conda_forge "clang-$version" "clang-$version" "$@"
+  ln -sf /usr/lib/llvm-22/lib/clang/22/include/omp*.h \
+    "$folder/clang-$version/lib/clang/$version/include/"
 }
 
 if [[ $# -gt 1 || ${1:---build-only} != --build-only ]]; then
@@ -102,4 +125,8 @@ else
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   is_unpacked omp19 || unpack_omp19
   /usr/bin/python3 -B -c 'import toolchain; exit(not toolchain.cuda_root())' || fetch_ptxas
+  # clang-tools has the linker wrapper. clang 23 uses LLVM 22's.
+  fetch_clang 20 clang-tools=20
+  fetch_clang 21 clang-tools=21
+  fetch_clang 23
 fi

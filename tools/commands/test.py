@@ -62,8 +62,16 @@ def lit(tally: Tally, **parameters: str) -> None:
     for test in json.loads(report.read_text())["tests"]:
         if test["code"] == "UNSUPPORTED":
             tally.skipped += 1
-        else:
+        elif test["code"] != "EXCLUDED":
             tally.record(f"{label}: {test['name']}", test["code"] in ("PASS", "XFAIL"))
+
+
+def other_clangs(tally: Tally) -> None:
+    for version in toolchain.CLANG_VERSIONS[1:]:
+        if toolchain.clang_path(version):
+            lit(tally, compiler=version)
+        else:
+            tally.skip(f"lit -Dcompiler={version}", f"clang {version} is not installed")
 
 
 def real_gpus(tally: Tally) -> None:
@@ -93,6 +101,7 @@ STEPS: Steps = {
     **lint.STEPS,
     "unit": unit_tests,
     "host": lit,
+    "compilers": other_clangs,
     "general-path": partial(lit, fast_paths="off"),
     "checked": partial(lit, check="on"),
     "cuda": partial(lit, target="cuda"),
