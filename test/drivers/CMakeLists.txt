@@ -46,3 +46,5 @@ endif()
 find_library(FERRY_FAKE_HSA_LIBRARY hsa-runtime64 REQUIRED)
 file(STRINGS ${FERRY_FAKE_HSA_LIBRARY} hsa_names REGEX "^hsa_[a-z0-9_]+$")
 ferry_add_fake_driver(fake_hsa hsa hsa-runtime64 ${hsa_names})
+
+add_subdirectory(kfd)

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 build_packages=(
-  ca-certificates ninja-build python3
+  ca-certificates libdrm-dev ninja-build python3
   libabsl-dev libbenchmark-dev libffi-dev libgmock-dev libgtest-dev libhsa-runtime-dev llvm-22-dev
   clang-22 clang-tools-22 liboffload-22 liboffload-22-dev libomp-22-dev lld-22 llvm-22
 )
@@ -112,6 +112,16 @@ fetch_clang() {
     "$folder/clang-$version/lib/clang/$version/include/"
 }
 
+# AMD's own HSA runtime, which the tests run over a stand-in for the kernel driver.
+fetch_rocr() {
+  is_unpacked "rocr-$1" && return
+  if [[ -z $conda ]]; then
+    echo "Without ROCr $1, the tests on it are skipped. To run them, install micromamba." >&2
+    return
+  fi
+  install_from_conda_forge "rocr-$1" "rocr-runtime=$1"
+}
+
 if [[ $# -gt 1 || ${1:---build-only} != --build-only ]]; then
   echo "usage: tools/dev setup [--build-only]" >&2
   exit 2
@@ -129,4 +139,6 @@ else
   fetch_clang 20 clang-tools=20
   fetch_clang 21 clang-tools=21
   fetch_clang 23
+  fetch_rocr 6.0
+  fetch_rocr 6.3
 fi
