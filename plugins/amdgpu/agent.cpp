@@ -141,8 +141,10 @@ Error findTargets(Agent &agent) {
 }
 
 bool isApu(const Agent &agent) {
+  // HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU looks like a mask, but the runtime sets that bit number.
+  constexpr unsigned kApuBit = 1;
   if (auto bits = attribute<std::array<uint8_t, 8>>(agent.gpu, kAgentMemoryProperties))
-    return ((*bits)[0] & 1) != 0;
+    return ((*bits)[0] >> kApuBit & 1) != 0;
   // The MI300A shares its processor with the MI300X, whose chip id is odd.
   llvm::StringRef processor = llvm::StringRef(agent.targets.front()).split(':').first;
   uint32_t chip = attribute<uint32_t>(agent.gpu, HSA_AMD_AGENT_INFO_CHIP_ID).value_or(1);
