@@ -3,9 +3,9 @@
 // traces its internal lookups and unused devices, so there ours need only be among LLVM's.
 //
 // REQUIRES: host
-// UNSUPPORTED: checking, clang-23
+// UNSUPPORTED: checking, clang-19, clang-23
 // REASON: LLVM's runtime is the reference, and it numbers GPUs differently. The checker adds lines to stderr.
-// REASON: LLVM 22's runtime cannot run clang 23's programs.
+// REASON: LLVM 22's runtime cannot run clang 23's programs, and clang 19's load LLVM 19's.
 //
 // DEFINE: %{bits} = 0
 // DEFINE: %{masked} = sed -E 's/0x[0-9a-f]{16}/ADDRESS/g' | sort
