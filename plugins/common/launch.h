@@ -44,6 +44,8 @@ struct Launch {
   bool exactGeometry = false;
   /// The construct is `nowait`, so this may be one of libomp's hidden helper threads.
   bool isNowait = false;
+  /// OpenMP's number for the device, which selects its settings. The ol* API has none.
+  int32_t deviceNumber = -1;
   uint64_t tripCount = 0; ///< 0 if unknown.
 
   uint32_t groupMemory = 0; ///< Dynamic shared bytes for each team.

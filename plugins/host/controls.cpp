@@ -11,41 +11,18 @@
 namespace ferry::host {
 namespace {
 
-/// libomp has already warned about a value that cannot be used.
-int32_t numberOr(llvm::StringRef text, int32_t least, int32_t fallback) {
-  int32_t number = 0;
-  return text.trim().getAsInteger(10, number) || number < least ? fallback : number;
-}
-
-bool isTrue(llvm::StringRef text) { return setting::Flag::parse(text.trim()).value_or(false); }
-
-/// The form is `[modifier:]kind[,chunk]`.
-void readSchedule(llvm::StringRef text, TaskControls &controls) {
-  constexpr uint32_t kMonotonic = 0x80000000;
-  auto [head, chunk] = text.split(',');
-  llvm::StringRef kind = head.substr(head.find(':') + 1).trim();
-  controls.scheduleKind = llvm::StringSwitch<uint32_t>(kind)
-                              .CaseLower("dynamic", 2)
-                              .CaseLower("guided", 3)
-                              .CaseLower("auto", 4)
-                              .Default(1);
-  controls.scheduleChunk = numberOr(chunk, 1, controls.scheduleKind == 1 ? 0 : 1);
-  if (head.trim().starts_with_insensitive("monotonic"))
-    controls.scheduleKind |= kMonotonic;
-}
-
 InitialControls readInitialControls(int32_t processors) {
-  const Settings &given = settings();
-  auto [outermost, deeper] = llvm::StringRef(given.ompThreads).split(',');
+  const DeviceSettings &given = settings().cpus.others;
   InitialControls controls;
   controls.processors = processors;
-  controls.threads = numberOr(outermost, 1, processors);
-  controls.nestedThreads = numberOr(deeper.split(',').first, 1, 0);
-  controls.task.dynamic = isTrue(given.ompDynamic) ? 1 : 0;
-  bool nests = given.ompNested.empty() ? controls.nestedThreads != 0 : isTrue(given.ompNested);
+  controls.threads = given.threads.outermost != 0 ? given.threads.outermost : processors;
+  controls.nestedThreads = given.threads.nested;
+  controls.task.dynamic = given.dynamic ? 1 : 0;
+  bool nests = given.nested.value_or(controls.nestedThreads != 0);
   controls.task.maxActiveLevels =
-      numberOr(given.ompMaxActiveLevels, 0, nests ? libomp::supportedActiveLevels() : 1);
-  readSchedule(given.ompSchedule, controls.task);
+      given.maxActiveLevels.value_or(nests ? libomp::supportedActiveLevels() : 1);
+  controls.task.scheduleKind = given.schedule.kind;
+  controls.task.scheduleChunk = given.schedule.chunk;
   return controls;
 }
 

@@ -35,7 +35,7 @@ inline Error checkArguments(const MapArguments &arguments) {
                    static_cast<int32_t>(arguments.count));
 }
 
-Launch decodeLaunch(const KernelArguments &arguments, const char *location) {
+Launch decodeLaunch(const KernelArguments &arguments, const Construct &construct) {
   Launch launch{.abi = arguments.version >= 4 ? KernelAbi::EnvironmentLast
                                               : KernelAbi::EnvironmentFirst,
                 .teams = withOnes(arguments.teams),
@@ -43,11 +43,12 @@ Launch decodeLaunch(const KernelArguments &arguments, const char *location) {
                 .hasTeamsConstruct = arguments.teams[0] != UINT32_MAX,
                 .exactGeometry = (arguments.flags & kExactGeometryFlag) != 0,
                 .isNowait = (arguments.flags & kNowaitFlag) != 0,
+                .deviceNumber = construct.device,
                 .tripCount = arguments.tripCount,
                 .groupMemory = arguments.groupMemory,
                 .groupMemoryFallback = static_cast<GroupMemoryFallback>(
                     std::min<uint64_t>((arguments.flags & kFallbackFlags) >> 2, 2)),
-                .location = location};
+                .location = construct.location};
   if (arguments.version < kFirstCurrentArgumentVersion) [[unlikely]]
     launch.abi = KernelAbi::NoEnvironment;
   if (!launch.hasTeamsConstruct)
@@ -140,7 +141,7 @@ int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region
   failIf(decoder.decode(), construct);
   if (decoder.sawStrided()) [[unlikely]]
     fail(refuseStridedMap(), construct);
-  Launch launch = decodeLaunch(arguments, construct.location);
+  Launch launch = decodeLaunch(arguments, construct);
   launch.words = {operation->words.data(), decoder.wordsEnd()};
   failIf(runRegion(*operation, lane, construct, *kernel, launch), construct);
   return 0;

@@ -4,6 +4,7 @@
 #include "observers/ompt/ompt.h"
 #include "runtime/device_list.h"
 #include "runtime/process.h"
+#include "support/settings.h"
 
 #include "llvm/Support/ErrorHandling.h"
 
@@ -42,6 +43,7 @@ void startRuntime() {
   [[maybe_unused]] static const bool isStarted = [] {
     watchHostMemory();
     installObservers();
+    passAllSuffixToHost();
     // Asking libomp for a tool starts libomp, which a program that offloads needs only now.
     DeviceList::beforeUse = ompt::announceDevices;
     watchForFork();

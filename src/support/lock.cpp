@@ -10,8 +10,6 @@ void Backoff::pause() {
 #ifdef FERRY_SCHEDULED
   schedulePoint(true);
 #else
-  constexpr uint32_t kSpins = 64;  // About 2 us: longer than a lock is normally held.
-  constexpr uint32_t kYields = 64; // Lets a preempted holder run.
   constexpr uint32_t kMaxSleepUs = 500;
   ++rounds_;
   if (rounds_ <= kSpins) {

@@ -32,8 +32,13 @@ inline void schedulePoint(bool /*blocked*/) {}
 class Backoff {
 public:
   void pause();
+  /// For a waiter that can be woken: the next pause would sleep.
+  bool hasSpunEnough() const { return rounds_ >= kSpins + kYields; }
 
 private:
+  static constexpr uint32_t kSpins = 64;  // About 2 us: longer than a lock is normally held.
+  static constexpr uint32_t kYields = 64; // Lets a preempted holder run.
+
   uint32_t rounds_ = 0;
 };
 

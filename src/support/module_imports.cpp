@@ -47,10 +47,8 @@ void storeImport(HostAddress slot, void *function, HostRange readOnly) {
     mprotect(page, 1, PROT_READ);
 }
 
-} // namespace
-
-void redirectImports(const link_map &module,
-                     llvm::function_ref<void *(llvm::StringRef)> replacement) {
+void redirectSlots(const link_map &module,
+                   llvm::function_ref<void *(const Elf64_Sym &, llvm::StringRef)> replacement) {
   HostRange readOnly = readOnlyPagesOf(module);
   const auto *symbols = dynamicTable<Elf64_Sym>(module, DT_SYMTAB);
   const auto *names = dynamicTable<char>(module, DT_STRTAB);
@@ -61,12 +59,27 @@ void redirectImports(const link_map &module,
       auto type = ELF64_R_TYPE(relocation.r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
         continue;
-      // A symbol with a value is the module's own, or the stub that stands for the function in the
-      // whole process, which a replacement would call too.
       const Elf64_Sym &symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      if (void *function = symbol.st_value == 0 ? replacement(names + symbol.st_name) : nullptr)
+      if (void *function = replacement(symbol, names + symbol.st_name))
         storeImport(HostAddress(module.l_addr + relocation.r_offset), function, readOnly);
     }
+}
+
+} // namespace
+
+void redirectImports(const link_map &module,
+                     llvm::function_ref<void *(llvm::StringRef)> replacement) {
+  redirectSlots(module, [&](const Elf64_Sym &symbol, llvm::StringRef name) {
+    // A symbol with a value is the module's own, or the stub that stands for the function in the
+    // whole process, which a replacement would call too.
+    return symbol.st_value == 0 ? replacement(name) : nullptr;
+  });
+}
+
+void redirectOwnCalls(const link_map &module, llvm::StringRef function, void *replacement) {
+  redirectSlots(module, [&](const Elf64_Sym &, llvm::StringRef name) {
+    return name == function ? replacement : nullptr;
+  });
 }
 
 bool needsLibrary(const link_map &module, llvm::StringRef prefix) {

@@ -12,6 +12,9 @@ namespace ferry {
 void redirectImports(const link_map &module,
                      llvm::function_ref<void *(llvm::StringRef)> replacement);
 
+/// The same for the calls that `module` makes through the loader to a function that it exports.
+void redirectOwnCalls(const link_map &module, llvm::StringRef function, void *replacement);
+
 /// Whether `module` needs a library whose name starts with `prefix`.
 bool needsLibrary(const link_map &module, llvm::StringRef prefix);
 

@@ -5,29 +5,15 @@
 #include "support/message.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/SmallVector.h"
 
-#include <charconv>
+#include <cstdlib>
 #include <unistd.h>
 
 namespace ferry {
 namespace {
 
 using llvm::StringRef;
-
-bool isOneOf(StringRef text, std::initializer_list<StringRef> words) {
-  return llvm::any_of(words, [&](StringRef word) { return text.equals_insensitive(word); });
-}
-
-/// Decimal or hexadecimal. A leading zero does not mean octal.
-template <typename Number> std::optional<Number> parseWhole(StringRef text) {
-  text.consume_front("+");
-  unsigned radix = text.consume_front_insensitive("0x") ? 16 : 10;
-  Number value = 0;
-  if (text.getAsInteger(radix, value))
-    return std::nullopt;
-  return value;
-}
 
 template <typename Kind>
 void assignSetting(typename Kind::Type &field, StringRef name, StringRef text, StringRef fallback,
@@ -42,6 +28,7 @@ void assignSetting(typename Kind::Type &field, StringRef name, StringRef text, S
 
 constexpr llvm::StringLiteral kSettingNames[] = {
 #define FERRY_SETTING(field, Kind, name, fallback, meaning) name,
+#define FERRY_DEVICE_SETTING(field, Kind, name, reach, meaning) name,
 #define FERRY_IGNORED_SETTING(name, reason) name,
 #include "support/settings.def"
 };
@@ -66,76 +53,75 @@ void complainIfMisspelt(StringRef name, llvm::function_ref<void(StringRef)> comp
     complain(format("{0} is not a setting of Ferry, and has no effect", name));
 }
 
+/// Each outranks those before it.
+enum class Scope : uint8_t { Plain, All, Devices, OneDevice };
+enum class Reach : uint8_t { CpuDevices, AllDevices };
+
+/// One of OpenMP's variables, taken apart at its suffix.
+struct ScopedVariable {
+  StringRef whole;
+  StringRef text;
+  StringRef name = whole;
+  Scope scope = Scope::Plain;
+  int32_t device = 0;
+};
+
+ScopedVariable findScope(StringRef whole, StringRef text) {
+  ScopedVariable variable{whole, text};
+  auto [head, number] = whole.rsplit("_DEV_");
+  if (variable.name.consume_back("_ALL")) {
+    variable.scope = Scope::All;
+  } else if (variable.name.consume_back("_DEV")) {
+    variable.scope = Scope::Devices;
+  } else if (!number.getAsInteger(10, variable.device) && variable.device >= 0) {
+    variable.name = head;
+    variable.scope = Scope::OneDevice;
+  }
+  return variable;
+}
+
+template <typename Kind>
+void assignToDevices(Settings &values, typename Kind::Type DeviceSettings::*field, Reach reach,
+                     const ScopedVariable &variable, llvm::function_ref<void(StringRef)> complain) {
+  const bool reachesGpus = variable.scope != Scope::Plain || reach == Reach::AllDevices;
+  auto value = Kind::parse(variable.text);
+  if (!value) {
+    if (reachesGpus) // Otherwise libomp says so.
+      complain(format("ignoring {0}='{1}': expected {2}", variable.whole, variable.text,
+                      Kind::kAccepts));
+    return;
+  }
+  auto assign = [&](SettingsByDevice &all) {
+    if (variable.scope == Scope::OneDevice)
+      all.numbered.try_emplace(variable.device, all.others).first->second.*field = *value;
+    else
+      all.others.*field = *value;
+  };
+  assign(values.cpus);
+  if (reachesGpus)
+    assign(values.gpus);
+}
+
+void readDeviceSetting(Settings &values, const ScopedVariable &variable,
+                       llvm::function_ref<void(StringRef)> complain) {
+#define FERRY_DEVICE_SETTING(field, Kind, known, reach, meaning)                                   \
+  if (variable.name == (known))                                                                    \
+    return assignToDevices<setting::Kind>(values, &DeviceSettings::field, Reach::reach, variable,  \
+                                          complain);                                               \
+  if (variable.name.starts_with(known "_DEV"))                                                     \
+    return complain(format("{0} is not a setting; the suffixes are _ALL, _DEV, and _DEV_0 and up", \
+                           variable.whole));
+#include "support/settings.def"
+  if (variable.scope >= Scope::Devices)
+    complain(format("{0} has no effect: {1} cannot be set for devices alone", variable.whole,
+                    variable.name));
+}
+
 struct ProcessSettings : Settings {
   ProcessSettings() : Settings(readSettings(environ, warn)) {}
 };
 
 } // namespace
-
-namespace setting {
-
-std::optional<bool> Flag::parse(StringRef text) {
-  if (isOneOf(text, {"1", "on", "true", "yes", "y", "enable", "enabled"}))
-    return true;
-  if (isOneOf(text, {"0", "off", "false", "no", "n", "disable", "disabled"}))
-    return false;
-  return std::nullopt;
-}
-
-std::optional<ferry::Policy> Policy::parse(StringRef text) {
-  if (text.equals_insensitive("mandatory"))
-    return ferry::Policy::Mandatory;
-  if (std::optional<bool> on = Flag::parse(text))
-    return *on ? ferry::Policy::On : ferry::Policy::Off;
-  return std::nullopt;
-}
-
-std::optional<uint32_t> Count::parse(StringRef text) { return parseWhole<uint32_t>(text); }
-
-std::optional<uint32_t> Positive::parse(StringRef text) {
-  std::optional<uint32_t> count = Count::parse(text);
-  return count == 0U ? std::nullopt : count;
-}
-
-std::optional<uint32_t> Level::parse(StringRef text) {
-  if (std::optional<bool> on = Flag::parse(text))
-    return *on ? 1 : 0;
-  return Count::parse(text);
-}
-
-std::optional<uint32_t> Bits::parse(StringRef text) {
-  return isOneOf(text, {"-1", "all"}) ? UINT32_MAX : Count::parse(text);
-}
-
-std::optional<uint64_t> Size::parse(StringRef text) {
-  if (std::optional<uint64_t> bytes = parseWhole<uint64_t>(text))
-    return bytes;
-  double amount = 0;
-  text.consume_front("+");
-  auto [rest, problem] = std::from_chars(text.begin(), text.end(), amount);
-  if (problem != std::errc())
-    return std::nullopt;
-  StringRef unit = text.drop_front(rest - text.begin()).ltrim();
-  size_t power = unit.empty() ? StringRef::npos : StringRef("kmgt").find_insensitive(unit.front());
-  if (power != StringRef::npos) {
-    amount *= static_cast<double>(uint64_t{1024} << (10 * power));
-    unit = unit.drop_front();
-    unit.consume_front_insensitive("i");
-  }
-  if (!isOneOf(unit, {"", "b"}) || !(amount >= 0 && amount < 0x1p64))
-    return std::nullopt;
-  return static_cast<uint64_t>(amount);
-}
-
-std::optional<std::optional<uint64_t>> OptionalSize::parse(StringRef text) {
-  if (std::optional<uint64_t> bytes = Size::parse(text))
-    return std::make_optional(bytes);
-  return std::nullopt;
-}
-
-std::optional<std::string> Text::parse(StringRef text) { return text.str(); }
-
-} // namespace setting
 
 Settings readSettings(const char *const *environment,
                       llvm::function_ref<void(StringRef)> complain) {
@@ -145,6 +131,7 @@ Settings readSettings(const char *const *environment,
     assignSetting<setting::Kind>(values.field, name, fallback, fallback, complain);
 #include "support/settings.def"
 
+  llvm::SmallVector<ScopedVariable> scoped;
   for (; environment && *environment; ++environment) {
     auto [variable, rawText] = StringRef(*environment).split('=');
     StringRef text = rawText.trim();
@@ -155,8 +142,24 @@ Settings readSettings(const char *const *environment,
   if (variable == (name))                                                                          \
     assignSetting<setting::Kind>(values.field, name, text, fallback, complain);
 #include "support/settings.def"
+    if (variable.starts_with("OMP_"))
+      scoped.push_back(findScope(variable, text));
   }
+  std::ranges::sort(scoped, {}, &ScopedVariable::scope);
+  for (const ScopedVariable &variable : scoped)
+    readDeviceSetting(values, variable, complain);
   return values;
+}
+
+void passAllSuffixToHost() {
+  std::map<std::string, std::string> plain;
+  for (char **entry = environ; entry && *entry; ++entry) {
+    auto [name, text] = StringRef(*entry).split('=');
+    if (name.starts_with("OMP_") && name.consume_back("_ALL") && !text.trim().empty())
+      plain.emplace(name, text.trim());
+  }
+  for (const auto &[name, text] : plain)
+    setenv(name.c_str(), text.c_str(), /*replace=*/0);
 }
 
 Settings &mutableSettings() { return immortal<ProcessSettings>(); }

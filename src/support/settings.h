@@ -5,12 +5,27 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
 namespace ferry {
 
 enum class Policy : uint8_t { Off, On, Mandatory };
+
+/// OMP_NUM_THREADS; 0 where it gives none.
+struct ThreadCounts {
+  uint32_t outermost = 0;
+  uint32_t nested = 0;
+};
+
+/// OMP_SCHEDULE, as omp_set_schedule takes it.
+struct Schedule {
+  uint32_t kind = 1; ///< An omp_sched_t; static.
+  int32_t chunk = 0;
+
+  bool operator==(const Schedule &) const = default;
+};
 
 /// The kinds of setting. Each names its type, and says what it accepts.
 namespace setting {
@@ -28,13 +43,36 @@ FERRY_SETTING_KIND(Level, uint32_t, "a whole number, on or off")
 FERRY_SETTING_KIND(Bits, uint32_t, "a number such as 48 or 0x30, or -1 for all bits")
 FERRY_SETTING_KIND(Size, uint64_t, "a size such as 4096, 64K or 1.5G")
 FERRY_SETTING_KIND(OptionalSize, std::optional<uint64_t>, Size::kAccepts)
+FERRY_SETTING_KIND(OptionalCount, std::optional<uint32_t>, Count::kAccepts)
+FERRY_SETTING_KIND(OptionalFlag, std::optional<bool>, Flag::kAccepts)
+FERRY_SETTING_KIND(StackSize, uint64_t, "a size such as 16M, or a number of KiB")
+FERRY_SETTING_KIND(ThreadCounts, ferry::ThreadCounts, "a number above 0, or a list such as 8,2")
+FERRY_SETTING_KIND(Schedule, ferry::Schedule, "static, dynamic, guided or auto, as in dynamic,4")
 FERRY_SETTING_KIND(Text, std::string, "text")
 #undef FERRY_SETTING_KIND
 } // namespace setting
 
+struct DeviceSettings {
+#define FERRY_DEVICE_SETTING(field, Kind, name, reach, meaning) setting::Kind::Type field{};
+#include "support/settings.def"
+};
+
+struct SettingsByDevice {
+  const DeviceSettings &of(int32_t deviceNumber) const {
+    auto found = numbered.find(deviceNumber);
+    return found == numbered.end() ? others : found->second;
+  }
+
+  std::map<int32_t, DeviceSettings> numbered;
+  DeviceSettings others;
+};
+
 struct Settings {
 #define FERRY_SETTING(field, Kind, name, fallback, meaning) setting::Kind::Type field{};
 #include "support/settings.def"
+
+  SettingsByDevice cpus;
+  SettingsByDevice gpus;
 };
 
 /// Reads `environment`, a null-terminated list of NAME=VALUE. A value that cannot be used, or a
@@ -45,5 +83,8 @@ Settings readSettings(const char *const *environment,
 /// The process's settings. Only tests change them, before they start any thread.
 Settings &mutableSettings();
 inline const Settings &settings() { return mutableSettings(); }
+
+/// libomp knows no _ALL suffix. Before it starts, this gives it those values under the plain names.
+void passAllSuffixToHost();
 
 } // namespace ferry

@@ -28,7 +28,7 @@ TEST(Settings, WorkAsPeopleTypeThem) {
   EXPECT_FALSE(read.fastPaths);
   EXPECT_EQ(read.info, 32U);
   EXPECT_EQ(read.debug, 1U);
-  EXPECT_EQ(read.numTeams, 10U);
+  EXPECT_EQ(read.gpus.others.teams, 10U);
   EXPECT_EQ(read.lockMappedBuffers, Policy::Mandatory);
   EXPECT_EQ(Reading{"LIBOMPTARGET_INFO=-1"}.info, UINT32_MAX);
 }
@@ -49,10 +49,31 @@ TEST(Settings, ABadValueGetsOneComplaintAndTheDefault) {
                "OMP_NUM_TEAMS=4294967296"};
   EXPECT_TRUE(read.fastPaths);
   EXPECT_EQ(read.hsaQueueCount, Reading{}.hsaQueueCount);
-  EXPECT_EQ(read.numTeams, 0U);
+  EXPECT_EQ(read.gpus.others.teams, 0U);
   EXPECT_EQ(std::ranges::count(read.complaints, '\n'), 3);
   EXPECT_EQ(read.complaints.find("ignoring FERRY_FAST_PATHS='maybe': expected on or off; using on"),
             0U);
+}
+
+TEST(Settings, TheNarrowestSuffixWins) {
+  Reading read{"OMP_NUM_TEAMS_DEV_2=4", "OMP_NUM_TEAMS_DEV=3",       "OMP_NUM_TEAMS_ALL=2",
+               "OMP_NUM_TEAMS=1",       "OMP_NUM_THREADS= 6 , 2",    "OMP_THREAD_LIMIT_ALL=0x20",
+               "OMP_THREAD_LIMIT=5",    "OMP_STACKSIZE_DEV_1=20000", "OMP_SCHEDULE_DEV=Guided, 7"};
+  EXPECT_EQ(read.complaints, "");
+  EXPECT_EQ(read.gpus.of(2).teams, 4U);
+  EXPECT_EQ(read.cpus.of(1).teams, 3U);
+  EXPECT_EQ(read.gpus.of(2).threadLimit, 32U);
+  EXPECT_EQ(read.cpus.of(2).threads.nested, 2U);
+  EXPECT_EQ(read.gpus.of(0).threads.outermost, 0U);
+  EXPECT_EQ(read.cpus.of(1).threadStack, 20000U << 10);
+  EXPECT_EQ(read.cpus.of(0).threadStack, 0U);
+  EXPECT_EQ(read.cpus.of(0).schedule, (Schedule{3, 7}));
+}
+
+TEST(Settings, ADeviceVariableThatDoesNothingIsPointedOut) {
+  for (const char *slip : {"OMP_NUM_TEAMS_DEV0=1", "OMP_NUM_TEAMS_DEV_x=1", "OMP_PLACES_DEV=cores",
+                           "OMP_NUM_THREADS_DEV=0", "OMP_SCHEDULE_ALL=fast"})
+    EXPECT_EQ(std::ranges::count(Reading{slip}.complaints, '\n'), 1) << slip;
 }
 
 TEST(Settings, AMisspeltNameIsPointedOut) {

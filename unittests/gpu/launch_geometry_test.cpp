@@ -54,7 +54,7 @@ TEST_F(GeometryTest, GenericKernelsGetAWarpForTheMainThread) {
 
 TEST_F(GeometryTest, NoLoopGridsAreNeverCapped) {
   kernel.mode = ExecutionMode::NoLoop;
-  settings.numTeams = 4;
+  settings.gpus.others.teams = 4;
   EXPECT_EQ(loop(100'000'000), "781250 x 128");
   EXPECT_EQ(loop(0), "1 x 128");
 }
@@ -65,14 +65,14 @@ TEST_F(GeometryTest, SettingsChangeTheDefaults) {
   EXPECT_EQ(loop(UINT64_MAX), "2147483647 x 128");
   settings.minThreadsForLowTripCount = 64;
   EXPECT_EQ(loop(1000), "16 x 64");
-  settings.numTeams = 10;
-  settings.teamsThreadLimit = 48;
+  settings.gpus.others.teams = 10;
+  settings.gpus.others.teamsThreadLimit = 48;
   EXPECT_EQ(loop(100'000'000), "10 x 48");
   EXPECT_EQ(choose({.teams = {20, 1, 1}}), "20 x 48");
 }
 
 TEST_F(GeometryTest, BareAndPlainLaunchesAreLeftAlone) {
-  settings.numTeams = settings.teamsThreadLimit = 1;
+  settings.gpus.others.teams = settings.gpus.others.teamsThreadLimit = 1;
   Launch given{.teams = {2, 3, 4}, .threads = {5, 6, 7}};
   auto expectUnchanged = [&](const KernelEnvironment &environment, const Launch &launch) {
     Geometry geometry = chooseGeometry(environment, limits, launch, rules, settings);

@@ -31,13 +31,14 @@ uint64_t atMost(uint64_t value, uint64_t limit) {
 }
 
 uint64_t chooseThreads(const KernelEnvironment &environment, const KernelLimits &limits,
-                       uint64_t threadLimit, const GeometryRules &rules, const Settings &settings) {
-  uint64_t threads = threadLimit;
-  if (threadLimit == 0)
+                       uint64_t asked, const GeometryRules &rules, const DeviceSettings &device) {
+  uint64_t threads = asked;
+  if (asked == 0)
     threads = std::max(environment.minThreads, rules.defaultThreads);
   else if (environment.mode == ExecutionMode::Generic)
     threads += limits.warpSize; // The main thread has a warp to itself.
-  for (uint32_t cap : {environment.maxThreads, limits.maxThreads, settings.teamsThreadLimit})
+  for (uint32_t cap :
+       {environment.maxThreads, limits.maxThreads, device.teamsThreadLimit, device.threadLimit})
     threads = atMost(threads, cap);
   return threads;
 }
@@ -68,7 +69,7 @@ uint64_t chooseTeams(ExecutionMode mode, const Launch &launch, uint64_t threads,
     if (settings.reuseBlocksForHighTripCount)
       teams = atMost(teams, rules.defaultTeams);
   }
-  return atMost(atMost(teams, rules.maxTeams), settings.numTeams);
+  return atMost(atMost(teams, rules.maxTeams), settings.gpus.of(launch.deviceNumber).teams);
 }
 
 } // namespace
@@ -84,9 +85,11 @@ Geometry chooseGeometry(const KernelEnvironment &environment, const KernelLimits
       exact.threads[0] = std::min(rules.defaultThreads, limits.maxThreads);
     return exact;
   }
-  uint64_t threads = chooseThreads(environment, limits, launch.threads[0], rules, settings);
+  const DeviceSettings &device = settings.gpus.of(launch.deviceNumber);
+  const uint32_t asked = launch.threads[0] != 0 ? launch.threads[0] : device.threads.outermost;
+  uint64_t threads = chooseThreads(environment, limits, asked, rules, device);
   if (environment.mode == ExecutionMode::Spmd && launch.tripCount != 0 && launch.teams[0] == 0 &&
-      launch.threads[0] == 0)
+      asked == 0)
     threads = threadsForShortLoop(threads, launch.tripCount, rules.defaultTeams, settings);
   uint64_t teams = chooseTeams(environment.mode, launch, threads, rules, settings);
   return {{static_cast<uint32_t>(teams), 1, 1},
