@@ -257,4 +257,8 @@ Expected<std::vector<Agent>> findAgents() {
   return agents;
 }
 
+std::optional<uint64_t> freeMemoryOf(hsa_agent_t gpu) {
+  return attribute<uint64_t>(gpu, kAgentFreeMemory);
+}
+
 } // namespace ferry::amdgpu

@@ -31,4 +31,7 @@ struct Agent {
 /// The GPUs that can run kernels, in the runtime's order.
 Expected<std::vector<Agent>> findAgents();
 
+/// How much of the GPU's memory nobody has allocated, if the runtime can tell.
+std::optional<uint64_t> freeMemoryOf(hsa_agent_t gpu);
+
 } // namespace ferry::amdgpu

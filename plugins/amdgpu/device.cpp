@@ -4,6 +4,7 @@
 #include "plugins/amdgpu/image.h"
 #include "plugins/amdgpu/queue.h"
 #include "plugins/amdgpu/target_id.h"
+#include "plugins/common/host_memory.h"
 
 namespace ferry::amdgpu {
 namespace {
@@ -86,6 +87,12 @@ Expected<DeviceAddress> Device::allocateRaw(MemoryKind kind, size_t size) {
 
 Error Device::freeRaw(MemoryKind /*kind*/, DeviceRange block) {
   return isLost() ? Error::success() : freeToPool(block.begin);
+}
+
+uint64_t Device::freeBytes(MemoryKind kind) {
+  if (kind != MemoryKind::Device)
+    return freeHostBytes();
+  return isLost() ? 0 : freeMemoryOf(agent_.gpu).value_or(UINT64_MAX);
 }
 
 Expected<DeviceAddress> Device::pinRaw(HostRange range) {

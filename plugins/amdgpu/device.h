@@ -1,4 +1,7 @@
 // One AMD GPU. Its queues share its signals, its rings and its memory for kernel arguments.
+//
+// HSA's free waits for nothing, and the memory may be handed out again at once. So a program has to
+// finish its own work first on any runtime, and this device needs no HeldBlocks.
 #pragma once
 
 #include "plugins/amdgpu/hardware_queue.h"
@@ -26,6 +29,7 @@ public:
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;
+  uint64_t freeBytes(MemoryKind kind) override;
   Expected<DeviceAddress> pinRaw(HostRange range) override;
   Error unpinRaw(HostRange range) override;
   Expected<std::optional<PinnedRange>> findPinnedRaw(HostAddress address) override;

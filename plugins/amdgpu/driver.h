@@ -25,6 +25,7 @@ Expected<Driver> bindDriver();
 Error initialiseDriver(const Driver &functions);
 
 // An older runtime refuses these attributes, and never sends these events.
+inline constexpr uint32_t kAgentFreeMemory = 0xA015;
 inline constexpr uint32_t kAgentTimestampFrequency = 0xA016;
 inline constexpr uint32_t kAgentNearestCpu = 0xA113;
 inline constexpr uint32_t kAgentMemoryProperties = 0xA114;

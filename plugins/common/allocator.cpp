@@ -1,5 +1,6 @@
 #include "plugins/common/allocator.h"
 
+#include "absl/container/btree_map.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/simple_ilist.h"
 #include "llvm/Support/MathExtras.h"
@@ -13,6 +14,7 @@ constexpr size_t kLargestSlabBlock = size_t{256} << 10;
 constexpr size_t kSmallestSlab = size_t{64} << 10;
 constexpr size_t kFewestBlocksPerSlab = 4;
 constexpr uint32_t kNoSizeClass = UINT32_MAX;
+constexpr uint32_t kFreeSlot = 1U << 31;
 
 // Classes are 16, 32, 48 and 64 bytes, then four to each doubling. A size that is a multiple of an
 // alignment therefore gets a class that is one too, and slabs start on a page.
@@ -45,27 +47,32 @@ struct Slab : llvm::ilist_node<Slab> {
   uint32_t sizeClass = kNoSizeClass;
   uint32_t freeCount = 0;
   uint32_t firstFree = 0;
-  /// For a block in use, its users. For a free one, the index of the next.
+  bool hasMemory = false;
+  /// For a block in use, its users. For a free one, kFreeSlot plus the index of the next.
   llvm::SmallVector<uint32_t, 4> slots;
 
   void reset(const Chunk &memory, size_t size, uint32_t ofClass) {
     chunk = memory;
+    hasMemory = true;
     blockSize = size;
     sizeClass = ofClass;
     freeCount = ofClass == kNoSizeClass ? 1 : static_cast<uint32_t>(memory.usable.size() / size);
     firstFree = 0;
     slots.resize_for_overwrite(freeCount);
     for (uint32_t index = 0; index < freeCount; ++index)
-      slots[index] = index + 1;
+      slots[index] = kFreeSlot + index + 1;
   }
 
   Allocation take(uint32_t users) {
     uint32_t index = firstFree;
-    firstFree = std::exchange(slots[index], users);
+    firstFree = std::exchange(slots[index], users) - kFreeSlot;
     --freeCount;
     return {chunk.usable.begin + index * blockSize, {this, index}};
   }
 
+  DeviceRange rangeOf(size_t index) const {
+    return DeviceRange::ofSize(chunk.usable.begin + index * blockSize, blockSize);
+  }
   bool isUnused() const { return freeCount == slots.size(); }
 };
 
@@ -78,10 +85,26 @@ struct alignas(kCacheLineSize) Allocator::Arena {
   /// Records without memory, for reuse.
   Slabs spare FERRY_GUARDED_BY(lock);
   std::vector<std::unique_ptr<Slab>> records FERRY_GUARDED_BY(lock);
+  /// The slabs that have memory, by where it ends. It is kept only from the first search on.
+  std::optional<absl::btree_map<DeviceAddress, Slab *>> byEnd FERRY_GUARDED_BY(lock);
+
+  /// The slab that holds `address`, or null.
+  Slab *find(DeviceAddress address) FERRY_REQUIRES(lock) {
+    if (!byEnd) {
+      byEnd.emplace();
+      for (const std::unique_ptr<Slab> &slab : records)
+        if (slab->hasMemory)
+          byEnd->emplace(slab->chunk.usable.end, slab.get());
+    }
+    auto found = byEnd->upper_bound(address);
+    bool holds = found != byEnd->end() && found->second->chunk.usable.contains(address);
+    return holds ? found->second : nullptr;
+  }
 };
 
 Allocator::Allocator(MemoryDriver &driver, AllocatorOptions options)
-    : options_(std::move(options)), chunks_(driver, options_.kind, options_.cacheLimit) {}
+    : options_(std::move(options)),
+      chunks_(driver, options_.kind, options_.cacheLimit, options_.budget) {}
 
 Allocator::~Allocator() {
   for (std::atomic<Arena *> &arena : arenas_)
@@ -150,6 +173,8 @@ Allocation Allocator::openSlab(Arena &arena, const Chunk &chunk, size_t blockSiz
   arena.spare.pop_front();
   slab.arena = &arena;
   slab.reset(chunk, blockSize, sizeClass);
+  if (arena.byEnd) [[unlikely]]
+    arena.byEnd->emplace(chunk.usable.end, &slab);
   Allocation allocation = slab.take(users);
   if (slab.freeCount != 0)
     arena.open[sizeClass].push_front(slab);
@@ -172,34 +197,65 @@ Expected<Chunk> Allocator::takeChunk(size_t size, size_t leastSize, size_t align
 void Allocator::release(Block block, uint32_t users) {
   Slab &slab = *block.slab;
   Arena &arena = *slab.arena;
+  uint32_t usersLeft = 0;
   {
     Locked locked(arena.lock);
-    if ((slab.slots[block.index] -= users) != 0)
-      return;
-    slab.slots[block.index] = std::exchange(slab.firstFree, block.index);
-    ++slab.freeCount;
-    if (slab.sizeClass != kNoSizeClass) {
-      Arena::Slabs &open = arena.open[slab.sizeClass];
-      if (slab.freeCount == 1)
-        open.push_front(slab);
-      if (!slab.isUnused() || &open.front() == &open.back()) [[likely]]
-        return;
-      open.remove(slab);
+    usersLeft = slab.slots[block.index] -= users;
+    if (usersLeft == 0) {
+      slab.slots[block.index] = kFreeSlot + std::exchange(slab.firstFree, block.index);
+      ++slab.freeCount;
+      if (slab.sizeClass != kNoSizeClass) {
+        Arena::Slabs &open = arena.open[slab.sizeClass];
+        if (slab.freeCount == 1)
+          open.push_front(slab);
+        if (!slab.isUnused() || &open.front() == &open.back()) [[likely]]
+          return;
+        open.remove(slab);
+      }
     }
   }
-  retire(slab);
+  if (usersLeft == 0)
+    retire(slab);
+  else if (usersLeft == kWatcher)
+    watcher_->lastUserLeft(block, slab.rangeOf(block.index));
 }
 
 void Allocator::retire(Slab &slab) {
-  if (slab.chunk.raw.empty()) // Not the driver's.
-    preferred_.load(std::memory_order_relaxed)->giveBack(slab.chunk.usable);
-  else if (slab.sizeClass == kNoSizeClass && slab.blockSize > options_.largestCached)
-    chunks_.discard(slab.chunk);
+  const Chunk chunk = slab.chunk;
+  bool isPassedOn = slab.sizeClass == kNoSizeClass && slab.blockSize > options_.largestCached;
+  {
+    Arena &arena = *slab.arena;
+    Locked locked(arena.lock);
+    if (arena.byEnd) [[unlikely]]
+      arena.byEnd->erase(chunk.usable.end);
+    slab.hasMemory = false;
+    arena.spare.push_front(slab);
+  }
+  if (chunk.raw.empty()) // Not the driver's.
+    preferred_.load(std::memory_order_relaxed)->giveBack(chunk.usable);
+  else if (isPassedOn)
+    chunks_.discard(chunk);
   else
-    chunks_.keep(slab.chunk);
-  Arena &arena = *slab.arena;
-  Locked locked(arena.lock);
-  arena.spare.push_front(slab);
+    chunks_.keep(chunk);
+}
+
+std::optional<DeviceRange> Allocator::watch(DeviceAddress address) {
+  for (std::atomic<Arena *> &slot : arenas_) {
+    Arena *arena = slot.load(std::memory_order_acquire);
+    if (!arena)
+      continue;
+    Locked locked(arena->lock);
+    Slab *slab = arena->find(address);
+    if (!slab)
+      continue;
+    size_t index = (address - slab->chunk.usable.begin) / slab->blockSize;
+    if (index >= slab->slots.size() || slab->slots[index] >= kFreeSlot ||
+        slab->slots[index] == kWatcher)
+      return std::nullopt;
+    slab->slots[index] |= kWatcher;
+    return slab->rangeOf(index);
+  }
+  return std::nullopt;
 }
 
 void Allocator::trim() {

@@ -3,7 +3,8 @@
 // Small blocks are cut from slabs, each of one size class; a large block is a slab of its own.
 // Slabs come from a bounded ChunkCache. All bookkeeping is in host memory, as the host may not be
 // able to touch the blocks. Threads use separate arenas, so they seldom meet. A block is released
-// only after the work that uses it is complete, so nothing here knows of queues.
+// only after the work that uses it is complete, so nothing here knows of queues. HeldBlocks sees to
+// that for work that the program has queued itself.
 // Thread-safe. An arena's lock is a leaf.
 #pragma once
 
@@ -34,6 +35,7 @@ struct Allocation {
 struct AllocatorOptions {
   MemoryKind kind = MemoryKind::Device;
   uint64_t cacheLimit = 0;
+  CacheBudget *budget = nullptr;
   /// Blocks above this size are exactly what the driver gives, and go straight back to it.
   uint64_t largestCached = UINT64_MAX;
   /// Called when the driver is out of memory, before the one retry.
@@ -49,10 +51,20 @@ public:
   virtual void giveBack(DeviceRange block) = 0;
 };
 
+/// Has the last word on the blocks that Allocator::watch has found.
+class BlockWatcher {
+public:
+  virtual ~BlockWatcher() = default;
+  /// The block stays in use until Allocator::kWatcher users are released. No lock is held.
+  virtual void lastUserLeft(Block block, DeviceRange range) = 0;
+};
+
 class Allocator {
 public:
   /// Enough for every scalar type, and the least that any block has.
   static constexpr size_t kMinAlignment = 16;
+  /// The number of users that a watcher counts for.
+  static constexpr uint32_t kWatcher = 1U << 30;
 
   Allocator(MemoryDriver &driver, AllocatorOptions options);
   ~Allocator();
@@ -65,8 +77,16 @@ public:
   /// From now on, `source` is asked first for each block.
   void prefer(BlockSource &source) { preferred_.store(&source, std::memory_order_relaxed); }
 
+  /// Call it before the first allocation.
+  void setWatcher(BlockWatcher &watcher) { watcher_ = &watcher; }
+  /// Makes the watcher a user of the block around `address`, if one is in use there.
+  std::optional<DeviceRange> watch(DeviceAddress address);
+
   /// Gives all unused memory back to the driver.
   void trim();
+  // As the ChunkCache's.
+  void sweep() { chunks_.sweep(); }
+  void trimAfterFork() { chunks_.trimAfterFork(); }
 
   /// Whether separate requests may share driver memory. If not, callers do not pack data either.
   bool pools() const {
@@ -91,6 +111,7 @@ private:
 
   AllocatorOptions options_;
   std::atomic<BlockSource *> preferred_{nullptr};
+  BlockWatcher *watcher_ = nullptr;
   ChunkCache chunks_;
   std::array<std::atomic<Arena *>, kArenaCount> arenas_{};
 };

@@ -48,9 +48,12 @@ struct NativeHandles {
   void *context = nullptr;
 };
 
+class HeldBlocks;
+
 class Device : public MemoryDriver {
 public:
-  explicit Device(DeviceProperties properties);
+  /// Devices that have all their memory in common give the same `sharedBudget`.
+  explicit Device(DeviceProperties properties, CacheBudget *sharedBudget = nullptr);
 
   const DeviceProperties &properties() const { return properties_; }
 
@@ -82,12 +85,49 @@ public:
   }
   /// Gives the cached memory of all kinds back to the driver.
   [[gnu::cold]] void emptyCaches();
+  /// The same for every enlisted device of a kind.
+  [[gnu::cold]] static void emptyAllCaches(DeviceKind kind);
+  /// For the sweeper.
+  bool needsSweeping() const;
+  virtual void sweep();
+
+  /// Null unless the driver's own free would wait for work that the program has queued.
+  HeldBlocks *heldBlocks() const { return heldBlocks_; }
+  /// Frees a block of `size` bytes whose address the program has held.
+  void releaseFromProgram(MemoryKind kind, Block block, size_t size) {
+    if (heldBlocks_)
+      releaseHeld(kind, block, size);
+    else
+      allocator(kind).release(block);
+  }
+
   /// Allocations that the program holds by address alone.
   UserAllocations &userAllocations() { return userAllocations_; }
   PinnedMap &pinnedMap() { return pinnedMap_; }
 
+  /// The list of the devices that live as long as the process. Reading it takes no lock.
+  static Device *newestEnlisted() { return newestEnlisted_.load(); }
+  Device *olderEnlisted() const { return olderEnlisted_; }
+
+  /// A lost device has nothing left to give back, and in a forked child its locks may be stuck.
+  virtual bool isLost() const { return false; }
+
+protected:
+  void enlist();
+  void setHeldBlocks(HeldBlocks &blocks) { heldBlocks_ = &blocks; }
+
 private:
+  AllocatorOptions allocatorOptions(MemoryKind kind);
+  void releaseHeld(MemoryKind kind, Block block, size_t size);
+
+  static inline constinit std::atomic<Device *> newestEnlisted_{nullptr};
+
   const DeviceProperties properties_;
+  Device *olderEnlisted_ = nullptr;
+  HeldBlocks *heldBlocks_ = nullptr;
+  std::array<CacheBudget, 2> ownBudgets_;
+  CacheBudget &deviceBudget_;
+  CacheBudget &hostBudget_;
   std::array<Allocator, kMemoryKindCount> allocators_;
   UserAllocations userAllocations_;
   PinnedMap pinnedMap_;

@@ -32,6 +32,8 @@ public:
   /// Takes exactly what allocateRaw gave, with no work pending on it.
   virtual Error freeRaw(MemoryKind kind, DeviceRange block) = 0;
   virtual size_t allocationAlignment() const { return kPageSize; }
+  /// How much more allocateRaw could give now; UINT64_MAX if that is not known. It may be slow.
+  virtual uint64_t freeBytes(MemoryKind) { return UINT64_MAX; }
 
   /// Page-locks exactly `range`, which overlaps nothing that was pinned through this device.
   virtual Expected<DeviceAddress> pinRaw(HostRange range) = 0;

@@ -11,7 +11,9 @@ namespace ferry::cuda {
 CudaDevice::CudaDevice(const Driver &driver, Registrations &registrations,
                        DeviceDescription description)
     : GpuDevice(std::move(description.properties), description.traits), driver_(driver),
-      handle_(description.handle), limits_(description.limits), registrations_(registrations) {}
+      handle_(description.handle), limits_(description.limits), registrations_(registrations) {
+  setHeldBlocks(held_);
+}
 
 Error CudaDevice::startDriver() {
   if (!context_)

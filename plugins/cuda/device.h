@@ -5,6 +5,7 @@
 // driver call goes through call(), attempt() or attemptOnHandle(). Thread-safe.
 #pragma once
 
+#include "plugins/common/held_blocks.h"
 #include "plugins/common/undisturbed_thread.h"
 #include "plugins/cuda/device_description.h"
 
@@ -94,6 +95,10 @@ public:
   /// Lets copies from `peer` bypass the host, where the hardware can.
   void reachPeer(const CudaDevice &peer);
 
+  /// The host functions that are queued and have not returned. One may be waiting for any thread of
+  /// the program, so until they have, no thread may wait for the whole device.
+  std::atomic<uint32_t> &hostFunctions() { return hostFunctions_; }
+
   Error checkImage(const ImageTarget &image) const override;
   Expected<std::unique_ptr<Image>> openImage(const ImageTarget &image,
                                              const ImageOptions &options) override;
@@ -105,6 +110,8 @@ public:
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;
   size_t allocationAlignment() const override { return 256; }
+  uint64_t freeBytes(MemoryKind kind) override;
+  void sweep() override;
   Expected<DeviceAddress> pinRaw(HostRange range) override;
   Error unpinRaw(HostRange range) override;
   Expected<std::optional<PinnedRange>> findPinnedRaw(HostAddress address) override;
@@ -124,6 +131,10 @@ private:
   [[gnu::cold]] Error failure(const char *function, Result result);
   /// As check(), but giving something back to a lost device is no failure.
   Error checkRelease(const char *function, Result result);
+  /// As HeldBlocks::AwaitProgram.
+  bool awaitProgram();
+  /// The same for this GPU alone. It changes the current context.
+  bool awaitPrimaryContext();
   Error registerRange(HostRange range);
   bool isRegisteredByAnother(HostAddress address);
 
@@ -132,6 +143,8 @@ private:
   const CudaLimits limits_;
   Registrations &registrations_;
   Context context_ = nullptr; ///< Set by start().
+  std::atomic<uint32_t> hostFunctions_{0};
+  HeldBlocks held_{allocator(), [this] { return awaitProgram(); }};
 
   Mutex peersMutex_;
   std::vector<const CudaDevice *> peersTried_ FERRY_GUARDED_BY(peersMutex_);

@@ -1,4 +1,5 @@
 // CudaDevice as a MemoryDriver. These calls do not empty the caches, which are their callers.
+#include "plugins/common/host_memory.h"
 #include "plugins/cuda/device.h"
 
 namespace ferry::cuda {
@@ -40,6 +41,55 @@ Error CudaDevice::freeRaw(MemoryKind kind, DeviceRange block) {
   if (kind == MemoryKind::Host)
     return checkRelease("cuMemFreeHost", attempt(driver_.cuMemFreeHost, block.begin.pointer()));
   return checkRelease("cuMemFree", attempt(driver_.cuMemFree_v2, block.begin.value()));
+}
+
+uint64_t CudaDevice::freeBytes(MemoryKind kind) {
+  if (kind != MemoryKind::Device)
+    return freeHostBytes();
+  size_t free = 0, total = 0;
+  return attempt(driver_.cuMemGetInfo_v2, &free, &total) == kSuccess ? free : UINT64_MAX;
+}
+
+void CudaDevice::sweep() {
+  if (hostFunctions_ != 0)
+    return;
+  // In a thread's default mode, a free would break another thread's capture of a graph.
+  if (int mode = kRelaxedCapture; driver_.cuThreadExchangeStreamCaptureMode)
+    driver_.cuThreadExchangeStreamCaptureMode(&mode);
+  GpuDevice::sweep();
+}
+
+/// Any GPU's streams can use pinned and managed memory, and copy from a peer's.
+bool CudaDevice::awaitProgram() {
+  Context current = nullptr;
+  if (isLost() || driver_.cuCtxGetCurrent(&current) != kSuccess)
+    return isLost();
+  bool isComplete = true;
+  for (Device *each = newestEnlisted(); each && isComplete; each = each->olderEnlisted())
+    if (each->properties().kind == DeviceKind::Cuda)
+      isComplete = static_cast<CudaDevice *>(each)->awaitPrimaryContext();
+  driver_.cuCtxSetCurrent(current);
+  return isComplete;
+}
+
+/// The program may use a GPU that Ferry has not started, and one that nobody uses gets no context.
+bool CudaDevice::awaitPrimaryContext() {
+  if (isLost() || hostFunctions_ != 0)
+    return isLost();
+  unsigned flags = 0;
+  int isActive = 0;
+  Context context = nullptr;
+  Result result = driver_.cuDevicePrimaryCtxGetState(handle_, &flags, &isActive);
+  if (result == kSuccess && isActive != 0)
+    result = driver_.cuDevicePrimaryCtxRetain(&context, handle_);
+  if (result == kSuccess && context) {
+    result = driver_.cuCtxSetCurrent(context);
+    if (result == kSuccess)
+      result = driver_.cuCtxSynchronize();
+    driver_.cuDevicePrimaryCtxRelease_v2(handle_);
+  }
+  // A fault is recorded, and the next call that matters reports it.
+  return !llvm::errorToBool(check("cuCtxSynchronize", result)) || isLost();
 }
 
 Error CudaDevice::registerRange(HostRange range) {

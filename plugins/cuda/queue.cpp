@@ -138,10 +138,19 @@ Error CudaQueue::waitFor(Event &event) {
 }
 
 Error CudaQueue::callHost(llvm::unique_function<void()> callback) {
-  using Callback = llvm::unique_function<void()>;
-  auto owned = std::make_unique<Callback>(std::move(callback));
+  struct Pending {
+    Pending(CudaDevice &device, llvm::unique_function<void()> callback)
+        : device(device), callback(std::move(callback)) {
+      ++device.hostFunctions();
+    }
+    ~Pending() { --device.hostFunctions(); }
+
+    CudaDevice &device;
+    llvm::unique_function<void()> callback;
+  };
+  auto owned = std::make_unique<Pending>(device_, std::move(callback));
   void (*runOnce)(void *) = [](void *argument) {
-    (*std::unique_ptr<Callback>(static_cast<Callback *>(argument)))();
+    std::unique_ptr<Pending>(static_cast<Pending *>(argument))->callback();
   };
   FERRY_TRY(submitted(FERRY_CUDA_CALL(device_, cuLaunchHostFunc, stream_, runOnce, owned.get())));
   std::ignore = owned.release(); // The driver's thread deletes it.

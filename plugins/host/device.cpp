@@ -1,5 +1,6 @@
 #include "plugins/host/device.h"
 
+#include "plugins/common/host_memory.h"
 #include "plugins/host/image.h"
 #include "plugins/host/queue.h"
 
@@ -17,6 +18,8 @@ namespace {
 /// Blocks from this size up are mappings of their own, so freeing one returns it to the system.
 constexpr size_t kSmallestMapping = size_t{64} << 10;
 constexpr size_t kHugePageSize = size_t{2} << 20;
+
+constinit CacheBudget hostBudget;
 
 /// Arrays that are a whole number of huge pages apart would compete for the same cache sets.
 size_t mappedSize(size_t size) { return size % kHugePageSize == 0 ? size + kPageSize : size; }
@@ -62,7 +65,10 @@ DeviceProperties describeDevice(uint32_t index) {
 
 } // namespace
 
-HostDevice::HostDevice(uint32_t index) : Device(describeDevice(index)), modules_(index) {}
+HostDevice::HostDevice(uint32_t index)
+    : Device(describeDevice(index), &hostBudget), modules_(index) {
+  enlist();
+}
 
 Error HostDevice::checkImage(const ImageTarget &image) const {
   if (image.kind != DeviceKind::Host)
@@ -120,6 +126,8 @@ Error HostDevice::freeRaw(MemoryKind kind, DeviceRange block) {
                      llvm::errnoAsErrorCode().message());
   return Error::success();
 }
+
+uint64_t HostDevice::freeBytes(MemoryKind) { return freeHostBytes(); }
 
 Expected<DeviceAddress> HostDevice::pinRaw(HostRange range) {
   return DeviceAddress(range.begin.value());

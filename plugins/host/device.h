@@ -10,6 +10,7 @@ namespace ferry::host {
 
 class HostDevice final : public Device {
 public:
+  /// It is never destroyed.
   explicit HostDevice(uint32_t index);
 
   Error checkImage(const ImageTarget &image) const override;
@@ -23,6 +24,7 @@ public:
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;
+  uint64_t freeBytes(MemoryKind kind) override;
   /// The CPU needs no locked pages, so pinning changes nothing.
   Expected<DeviceAddress> pinRaw(HostRange range) override;
   Error unpinRaw(HostRange range) override;

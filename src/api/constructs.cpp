@@ -2,6 +2,7 @@
 #include "api/constructs.h"
 
 #include "api/export.h"
+#include "api/held_addresses.h"
 #include "api/map_decoder.h"
 #include "api/report.h"
 #include "api/strided_decoder.h"
@@ -155,15 +156,20 @@ void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
   Operation::Scope operation;
   MapSession &session = valueOrFail(operation->lane(*device), construct)->session;
   ObservedConstruct observed(construct);
-  MapDecoder decoder(construct, session.begin(construct), nullptr);
+  ItemList &list = session.begin(construct);
+  MapDecoder decoder(construct, list, nullptr);
   failIf(decoder.decode(), construct);
   if (decoder.sawStrided() && construct.kind != ConstructKind::Update) [[unlikely]]
     fail(refuseStridedMap(), construct);
 
   UndisturbedThread undisturbed(runsUndisturbed(session));
   Operation::ForkGuard guard(*operation, *device);
-  if (construct.kind == ConstructKind::EnterData)
-    return failIf(session.enterData(), construct);
+  if (construct.kind == ConstructKind::EnterData) {
+    failIf(session.enterData(), construct);
+    if (HeldBlocks *held = device->driver.heldBlocks())
+      noteHeldAddresses(*held, device->table, list);
+    return;
+  }
   if (construct.kind == ConstructKind::ExitData)
     return failIf(session.exitData(), construct);
   failIf(session.update(), construct);

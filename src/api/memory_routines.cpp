@@ -1,7 +1,9 @@
 // The routines that allocate, lock and associate memory, and that ask what is mapped.
 #include "activity/stream.h"
+#include "api/allocator_frees.h"
 #include "api/export.h"
 #include "api/report.h"
+#include "plugins/common/held_blocks.h"
 #include "runtime/operation.h"
 #include "runtime/user_memory.h"
 
@@ -18,10 +20,16 @@ void *allocateAs(MemoryKind kind, size_t size, int deviceNumber, Construct &&cal
   return nullptr;
 }
 
-void freeAs(MemoryKind kind, void *pointer, int deviceNumber, Construct &&call) {
-  OffloadDevice *device = routineDevice(deviceNumber, call);
-  if (Error error = freeForUser(call, device, kind, pointer)) [[unlikely]]
-    reportStatus(std::move(error), "omp_target_free", call);
+/// libomp's omp_free passes the caller's default device, which says nothing about the block. So
+/// the number is only a hint: it starts no device, and need not name one.
+void freeAnywhere(void *pointer, int deviceNumber, const char *routine, const Construct &call) {
+  if (Error error = freeForUserAnywhere(call, DeviceList::ifReady(deviceNumber), pointer))
+    reportStatus(std::move(error), routine, call);
+}
+
+void noteHeldOn(OffloadDevice &device, DeviceAddress address) {
+  if (HeldBlocks *held = device.driver.heldBlocks())
+    held->noteHeld(address);
 }
 
 DeviceAddress mappedAddress(OffloadDevice &device, const void *pointer) {
@@ -41,6 +49,7 @@ Error associate(const Construct &call, OffloadDevice *device, HostRange range, c
   Operation::ForkGuard guard(*operation, *device);
   FERRY_TRY_ASSIGN(bool isNew,
                    device->table.addPermanent({EntryKind::Association, range, storage}));
+  noteHeldOn(*device, storage);
   if (isNew && activity::isOn())
     activity::emit(&Listener::storageAcquired, call,
                    StorageEvent{StorageEvent::Use::Association, device->number,
@@ -63,14 +72,25 @@ Error disassociate(const Construct &call, OffloadDevice *device, HostAddress hos
 
 } // namespace
 
+FERRY_EXPORT void *omp_target_alloc(size_t size, int deviceNumber) {
+  return allocateAs(MemoryKind::Device, size, deviceNumber, FERRY_THIS_CALL);
+}
+
+FERRY_EXPORT void omp_target_free(void *pointer, int deviceNumber) {
+  Construct call = FERRY_THIS_CALL;
+  OffloadDevice *device = routineDevice(deviceNumber, call);
+  if (Error error = freeForUser(call, device, pointer)) [[unlikely]]
+    reportStatus(std::move(error), __func__, call);
+}
+
 #define FERRY_ALLOCATION_ROUTINES(allocate, release, kind)                                         \
   FERRY_EXPORT void *allocate(size_t size, int device) {                                           \
+    watchAllocatorFrees();                                                                         \
     return allocateAs(MemoryKind::kind, size, device, FERRY_THIS_CALL);                            \
   }                                                                                                \
   FERRY_EXPORT void release(void *pointer, int device) {                                           \
-    freeAs(MemoryKind::kind, pointer, device, FERRY_THIS_CALL);                                    \
+    freeAnywhere(pointer, device, __func__, FERRY_THIS_CALL);                                      \
   }
-FERRY_ALLOCATION_ROUTINES(omp_target_alloc, omp_target_free, Device)
 FERRY_ALLOCATION_ROUTINES(llvm_omp_target_alloc_device, llvm_omp_target_free_device, Device)
 FERRY_ALLOCATION_ROUTINES(llvm_omp_target_alloc_host, llvm_omp_target_free_host, Host)
 FERRY_ALLOCATION_ROUTINES(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, Shared)
@@ -115,6 +135,8 @@ FERRY_EXPORT void *omp_get_mapped_ptr(const void *pointer, int deviceNumber) {
   Construct call;
   OffloadDevice *device = routineDevice(deviceNumber, call);
   DeviceAddress address = device ? mappedAddress(*device, pointer) : DeviceAddress();
+  if (address)
+    noteHeldOn(*device, address);
   if (address && activity::isOn())
     activity::emit(&Listener::addressExposed, device->number, address);
   bool isUsedInPlace = !device || (!address && device->table.sharesHostMemory());

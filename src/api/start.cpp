@@ -1,5 +1,6 @@
 #include "api/start.h"
 
+#include "api/pause.h"
 #include "observers/observers.h"
 #include "observers/ompt/ompt.h"
 #include "runtime/device_list.h"
@@ -47,6 +48,7 @@ void startRuntime() {
     // Asking libomp for a tool starts libomp, which a program that offloads needs only now.
     DeviceList::beforeUse = ompt::announceDevices;
     watchForFork();
+    watchForPause();
     return true;
   }();
 }

@@ -30,10 +30,19 @@ StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation 
           .kind = allocation.kind};
 }
 
+void *allocateOnHost(size_t size) {
+  if (size > PTRDIFF_MAX)
+    return nullptr;
+  if (void *memory = std::malloc(size)) [[likely]]
+    return memory;
+  Device::emptyAllCaches(DeviceKind::Host);
+  return std::malloc(size);
+}
+
 [[gnu::always_inline]] inline Expected<Allocation> allocateBlock(OffloadDevice *device,
                                                                  MemoryKind kind, size_t size) {
   if (!device)
-    return Allocation{DeviceAddress(size <= PTRDIFF_MAX ? std::malloc(size) : nullptr), {}};
+    return Allocation{DeviceAddress(allocateOnHost(size)), {}};
   Expected<Allocation> allocation =
       device->driver.allocator(kind).allocate(size, userAlignment(size));
   if (allocation) [[likely]]
@@ -47,13 +56,16 @@ StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation 
 
 [[gnu::always_inline]] inline bool release(const Construct &call, OffloadDevice *device,
                                            DeviceAddress address) {
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, !device || device->driver.properties().isSynchronous);
   std::optional<UserAllocation> allocation = allocationsOf(device).remove(address);
   if (!allocation)
     return false;
   if (activity::isOn())
     activity::emit(&Listener::storageReleasing, call, userStorageEvent(device, *allocation));
   if (device)
-    device->driver.allocator(allocation->kind).release(allocation->block);
+    device->driver.releaseFromProgram(allocation->kind, allocation->block,
+                                      allocation->range.size());
   else
     std::free(address.pointer());
   return true;
@@ -63,6 +75,8 @@ StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation 
 [[gnu::cold, gnu::noinline]] std::string explainBadPointer(const OffloadDevice *named,
                                                            DeviceAddress address) {
   std::string explanation;
+  Operation::Scope operation;
+  Operation::ForkGuard guard(*operation, true);
   auto search = [&](OffloadDevice *device) {
     for (const UserAllocation &allocation : allocationsOf(device).list()) {
       if (allocation.range.begin == address && device != named)
@@ -85,6 +99,16 @@ StorageEvent userStorageEvent(const OffloadDevice *device, const UserAllocation 
   if (explanation.empty())
     return "either it was freed already (a double free), or omp_target_alloc did not return it";
   return explanation;
+}
+
+[[gnu::cold, gnu::noinline]] Error refuseFree(const Construct &call, const OffloadDevice *named,
+                                              DeviceAddress address, const std::string &searched) {
+  std::string why = explainBadPointer(named, address);
+  activity::emit(&Listener::freeRefused, call, address, why);
+  return makeError(
+      {ErrorCode::NotFound,
+       format("cannot free {0}: it is not a live allocation of {1}", hex(address), searched),
+       {why, "nothing was freed"}});
 }
 
 } // namespace
@@ -110,26 +134,32 @@ Expected<void *> allocateForUser(const Construct &call, OffloadDevice *device, M
   return block.address.pointer();
 }
 
-Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind, void *pointer) {
-  if (!pointer)
-    return Error::success();
+Error freeForUser(const Construct &call, OffloadDevice *device, void *pointer) {
   DeviceAddress address(pointer);
-  Operation::Scope operation;
-  Operation::ForkGuard guard(*operation, !device || device->driver.properties().isSynchronous);
-  bool isFreed = release(call, device, address);
-  if (!isFreed && kind != MemoryKind::Device) {
-    isFreed = release(call, nullptr, address);
-    DeviceList::forEachKnown(
-        [&](OffloadDevice &other) { isFreed = isFreed || release(call, &other, address); });
-  }
-  if (isFreed) [[likely]]
+  if (!pointer || release(call, device, address)) [[likely]]
     return Error::success();
-  std::string why = explainBadPointer(device, address);
-  activity::emit(&Listener::freeRefused, call, address, why);
-  return makeError(
-      {ErrorCode::NotFound,
-       format("cannot free {0}: it is not a live allocation of {1}", hex(address), nameOf(device)),
-       {why, "nothing was freed"}});
+  return refuseFree(call, device, address, nameOf(device));
+}
+
+Error freeForUserAnywhere(const Construct &call, OffloadDevice *likeliest, void *pointer) {
+  if (!pointer || freeIfAllocatedForUser(call, likeliest, pointer)) [[likely]]
+    return Error::success();
+  return refuseFree(call, likeliest, DeviceAddress(pointer), "any device");
+}
+
+bool freeIfAllocatedForUser(const Construct &call, OffloadDevice *likeliest, void *pointer) {
+  DeviceAddress address(pointer);
+  auto releaseOn = [&](OffloadDevice *device) {
+    Construct onDevice = call;
+    onDevice.device = device ? device->number : kHostDevice;
+    return release(onDevice, device, address);
+  };
+  bool isFreed = likeliest && releaseOn(likeliest);
+  if (!isFreed)
+    DeviceList::forEachKnown([&](OffloadDevice &device) {
+      isFreed = isFreed || (!device.isLostToFork && releaseOn(&device));
+    });
+  return isFreed || releaseOn(nullptr);
 }
 
 Error checkUserRange(OffloadDevice *device, const void *pointer, size_t offset, size_t size) {

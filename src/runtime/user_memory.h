@@ -9,9 +9,12 @@ namespace ferry {
 Expected<void *> allocateForUser(const Construct &call, OffloadDevice *device, MemoryKind kind,
                                  size_t size);
 
-/// A pointer that is not a live allocation of that device is refused, and nothing changes. Only
-/// host and shared memory may name the wrong device, as libomp's allocators do that.
-Error freeForUser(const Construct &call, OffloadDevice *device, MemoryKind kind, void *pointer);
+/// A pointer that is not a live allocation of that device is refused, and nothing changes.
+Error freeForUser(const Construct &call, OffloadDevice *device, void *pointer);
+/// The same for an allocation of any device, or of the host. `likeliest` is asked first.
+Error freeForUserAnywhere(const Construct &call, OffloadDevice *likeliest, void *pointer);
+/// The same, but any other pointer just gives false.
+bool freeIfAllocatedForUser(const Construct &call, OffloadDevice *likeliest, void *pointer);
 
 /// Refuses `size` bytes at `offset` from `pointer` if no object could hold them, or if `pointer`
 /// starts an allocation that does not.

@@ -114,6 +114,33 @@ TEST(ChunkCache, DropsTheOldestAndWastesLittle) {
   EXPECT_EQ(cache.reservedBytes(), 120U);
 }
 
+/// Takes a chunk, frees it, and says whether the driver was asked for it.
+bool isMiss(mock::MockDevice &device, ChunkCache &cache, size_t size) {
+  size_t before = device.allocations;
+  cache.keep(cantFail(cache.take(size, 16)));
+  return device.allocations != before;
+}
+
+TEST(ChunkCache, ReplacesOnlyTheNearestSizeAndLearnsFromMistakes) {
+  mock::MockDevice device;
+  ChunkCache cache(device, MemoryKind::Device, UINT64_MAX);
+  for (size_t size : {kMiB, 9 * kMiB, 10 * kMiB, 11 * kMiB})
+    EXPECT_TRUE(isMiss(device, cache, size));
+  EXPECT_EQ(cache.cachedBytes(), 12 * kMiB);
+  EXPECT_TRUE(isMiss(device, cache, 6 * kMiB));
+  EXPECT_EQ(cache.cachedBytes(), 7 * kMiB);
+
+  // Only a pause of a second between two calls could make a round miss again.
+  bool isSteady = false;
+  for (int round = 0; round < 20 && !isSteady; ++round) {
+    isSteady = true;
+    for (size_t size : {6 * kMiB, 8 * kMiB, 11 * kMiB})
+      isSteady &= !isMiss(device, cache, size);
+  }
+  EXPECT_TRUE(isSteady);
+  cache.trim();
+}
+
 class Pinning : public testing::Test {
 protected:
   using Pages = PinnedMap::Pages;

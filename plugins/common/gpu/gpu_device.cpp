@@ -1,5 +1,6 @@
 #include "plugins/common/gpu/gpu_device.h"
 
+#include "plugins/common/cache_sweeper.h"
 #include "plugins/common/gpu/gpu_image.h"
 #include "plugins/common/gpu/gpu_queue.h"
 #include "support/message.h"
@@ -11,7 +12,6 @@
 namespace ferry {
 namespace {
 
-std::atomic<GpuDevice *> newestEnlisted{nullptr};
 std::atomic<pthread_t> exitingThread{};
 
 /// A thread that still offloads while another runs exit() is about to be ended. Reporting that the
@@ -60,6 +60,16 @@ std::vector<std::string> GpuDevice::kernelsInFlight() const {
   return lines;
 }
 
+bool GpuDevice::runsKernels() const {
+  Locked locked(mutex_);
+  return !kernelsInFlight().empty();
+}
+
+void GpuDevice::sweep() {
+  if (!runsKernels())
+    Device::sweep();
+}
+
 Error GpuDevice::faulted(llvm::StringRef cause) {
   if (!isLost()) {
     Locked locked(mutex_);
@@ -100,35 +110,31 @@ Error GpuDevice::lossError() const {
 }
 
 void GpuDevice::enlist(llvm::ArrayRef<Device *> devices) {
-  for (Device *each : devices) {
-    auto *device = static_cast<GpuDevice *>(each);
-    device->nextEnlisted_ = newestEnlisted.load();
-    while (!newestEnlisted.compare_exchange_weak(device->nextEnlisted_, device)) {
-    }
-    if (device->nextEnlisted_)
-      continue;
-    pthread_atfork(nullptr, nullptr, [] {
-      for (GpuDevice *lost = newestEnlisted.load(); lost; lost = lost->nextEnlisted_)
-        lost->loss_.store(Loss::Fork);
-    });
-  }
+  static constinit std::atomic<bool> watchesForFork{false};
+  for (Device *device : devices)
+    static_cast<GpuDevice *>(device)->Device::enlist();
+  if (devices.empty() || watchesForFork.exchange(true))
+    return;
+  pthread_atfork(nullptr, nullptr, [] {
+    for (Device *device = newestEnlisted(); device; device = device->olderEnlisted())
+      if (device->properties().kind != DeviceKind::Host)
+        static_cast<GpuDevice *>(device)->loss_.store(Loss::Fork);
+  });
 }
 
 void GpuDevice::finishAtExit(DeviceKind kind) {
   exitingThread.store(pthread_self());
-  for (GpuDevice *device = newestEnlisted.load(); device; device = device->nextEnlisted_)
+  stopSweeper();
+  for (Device *device = newestEnlisted(); device; device = device->olderEnlisted())
     if (device->properties().kind == kind && !device->isLost())
-      device->runRemainingDestructors();
+      static_cast<GpuDevice *>(device)->runRemainingDestructors();
 }
 
 void GpuDevice::runRemainingDestructors() {
   Locked lockedImages(imagesMutex_);
-  {
-    // Waiting could take for ever: a kernel may be what asked for the exit.
-    Locked locked(mutex_);
-    if (!kernelsInFlight().empty())
-      return;
-  }
+  // Waiting could take for ever: a kernel may be what asked for the exit.
+  if (runsKernels())
+    return;
   for (GpuImage *image : llvm::reverse(images_))
     image->runDestructors();
 }

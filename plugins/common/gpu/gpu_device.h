@@ -35,7 +35,7 @@ public:
   Error start() final;
   Geometry geometry(const Kernel &kernel, const Launch &launch) const final;
 
-  bool isLost() const { return loss_.load(std::memory_order_relaxed) != Loss::None; }
+  bool isLost() const final { return loss_.load(std::memory_order_relaxed) != Loss::None; }
   /// Every way into the driver begins with this, or with isLost().
   Error checkUsable() const { return isLost() ? lossError() : Error::success(); }
 
@@ -45,7 +45,11 @@ public:
   /// Records that the driver has shut down, and returns the first loss.
   [[gnu::cold]] Error driverExited();
 
-  /// Makes the devices of a plugin known to the fork and exit handlers. They are never destroyed.
+  /// Freeing may wait for the device and hold its other users up, so it is left for a quiet moment.
+  void sweep() override;
+
+  /// Makes the devices of a plugin known to the sweeper, and to the fork and exit handlers. They
+  /// are never destroyed.
   static void enlist(llvm::ArrayRef<Device *> devices);
   /// Runs the destructors of the images that are still loaded, unless kernels are running.
   static void finishAtExit(DeviceKind kind);
@@ -61,6 +65,7 @@ private:
 
   [[gnu::cold]] Error lossError() const;
   std::vector<std::string> kernelsInFlight() const FERRY_REQUIRES(mutex_);
+  bool runsKernels() const;
   void runRemainingDestructors();
   void add(GpuQueue &queue);
   void remove(GpuQueue &queue);
@@ -70,7 +75,6 @@ private:
   const GpuTraits traits_;
   std::atomic<Loss> loss_{Loss::None};
   std::atomic<bool> isStarted_{false};
-  GpuDevice *nextEnlisted_ = nullptr;
   Mutex startMutex_;
 
   mutable Mutex mutex_;

@@ -3,15 +3,14 @@
 namespace ferry::ol {
 namespace {
 
-Allocator &allocatorFor(ListedDevice &listed, ol_alloc_type_t type) {
+MemoryKind memoryKindOf(ol_alloc_type_t type) {
   if (type == OL_ALLOC_TYPE_DEVICE)
-    return listed.device.allocator(MemoryKind::Device);
-  return listed.device.allocator(type == OL_ALLOC_TYPE_HOST ? MemoryKind::Host
-                                                            : MemoryKind::Shared);
+    return MemoryKind::Device;
+  return type == OL_ALLOC_TYPE_HOST ? MemoryKind::Host : MemoryKind::Shared;
 }
 
 void releaseBlock(const OwnedBlock &owned) {
-  allocatorFor(*owned.owner, owned.type).release(owned.block);
+  owned.owner->device.releaseFromProgram(memoryKindOf(owned.type), owned.block, owned.range.size());
 }
 
 /// A queue that has failed runs nothing more.
@@ -25,7 +24,7 @@ Expected<DeviceAddress> Allocations::allocate(ListedDevice &listed, ol_alloc_typ
                                               size_t size) {
   FERRY_TRY(listed.device.start());
   releaseUnused();
-  Allocator &allocator = allocatorFor(listed, type);
+  Allocator &allocator = listed.device.allocator(memoryKindOf(type));
   Expected<Allocation> made = allocator.allocate(size, userAlignment(size));
   if (!made && holdsBack_) {
     llvm::consumeError(made.takeError());

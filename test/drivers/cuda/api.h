@@ -41,6 +41,7 @@ using CUfunction_attribute = int;
 using CUpointer_attribute = int;
 using CUjit_option = int;
 using CUlimit = int;
+using CUstreamCaptureMode = int;
 using CUmemorytype = int;
 using CUhostFn = void (*)(void *);
 using CUstreamCallback = void (*)(CUstream, CUresult, void *);

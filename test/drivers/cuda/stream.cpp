@@ -136,6 +136,14 @@ CUDA_API cuCtxSynchronize() {
   return synchronize(marker);
 }
 
+// The fake captures no graphs, so the mode only has to be remembered.
+CUDA_API cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  CUDA_ENTER(kPlain);
+  thread_local CUstreamCaptureMode current{};
+  std::swap(*mode, current);
+  return CUDA_SUCCESS;
+}
+
 CUDA_API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   CUDA_ENTER(kPlain);
   FAKE_TRY(resolveStream(stream));

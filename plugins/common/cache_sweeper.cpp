@@ -1,0 +1,105 @@
+#include "plugins/common/cache_sweeper.h"
+
+#include "plugins/common/device.h"
+
+#include <csignal>
+#include <pthread.h>
+#include <thread>
+
+namespace ferry {
+namespace {
+
+class Sweeper {
+public:
+  static void prepare() {
+    if (!isPrepared_.exchange(true))
+      pthread_atfork(beforeFork, afterFork, afterForkInChild);
+  }
+
+  static bool wake() {
+    if (isRunning_.load() || !isPrepared_.load() || isRunning_.exchange(true)) [[likely]]
+      return true;
+    // The default stack may be huge, and counts against `ulimit -v`. But a small one is refused if
+    // the program's thread-local data does not fit in it.
+    constexpr size_t kSmallStack = size_t{1} << 20;
+    if (start(kSmallStack) || start(std::nullopt))
+      return true;
+    isRunning_ = false;
+    return false;
+  }
+
+  static void stop() {
+    Locked locked(sweeping_);
+    isStopped_ = true;
+  }
+
+private:
+  static bool start(std::optional<size_t> stackSize) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stackSize)
+      pthread_attr_setstacksize(&attributes, *stackSize);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_t thread{};
+    bool isStarted = pthread_create(&thread, &attributes, run, nullptr) == 0;
+    pthread_attr_destroy(&attributes);
+    return isStarted;
+  }
+
+  /// On CPU devices this calls neither malloc nor free, as glibc would reserve 64 MiB of addresses
+  /// for the thread.
+  static void *run(void *) {
+    constexpr std::chrono::milliseconds kInterval(250);
+    pthread_setname_np(pthread_self(), "ferry-sweeper");
+    while (true) {
+      std::this_thread::sleep_for(kInterval);
+      Locked locked(sweeping_);
+      if (isStopped_)
+        return nullptr;
+      for (Device *device = Device::newestEnlisted(); device; device = device->olderEnlisted())
+        if (device->needsSweeping())
+          device->sweep();
+      if (isNeeded())
+        continue;
+      isRunning_ = false;
+      // A cache that grew just now may have seen this thread still running.
+      if (!isNeeded() || isRunning_.exchange(true))
+        return nullptr;
+    }
+  }
+
+  static bool isNeeded() {
+    for (Device *device = Device::newestEnlisted(); device; device = device->olderEnlisted())
+      if (device->needsSweeping())
+        return true;
+    return false;
+  }
+
+  static void beforeFork() FERRY_DYNAMIC_LOCKING { sweeping_.lock(); }
+  static void afterFork() FERRY_DYNAMIC_LOCKING { sweeping_.unlock(); }
+
+  /// The child has no sweeper, and its cached pages would be copied at their first use anyway.
+  static void afterForkInChild() {
+    isRunning_ = false;
+    afterFork();
+    for (Device *device = Device::newestEnlisted(); device; device = device->olderEnlisted())
+      if (device->properties().kind == DeviceKind::Host && device->needsSweeping())
+        device->allocator().trimAfterFork();
+  }
+
+  static inline constinit std::atomic<bool> isPrepared_{false};
+  static inline constinit std::atomic<bool> isRunning_{false};
+  static inline constinit Mutex sweeping_;
+  static inline constinit bool isStopped_ FERRY_GUARDED_BY(sweeping_) = false;
+};
+
+} // namespace
+
+void prepareSweeper() { Sweeper::prepare(); }
+bool wakeSweeper() { return Sweeper::wake(); }
+void stopSweeper() { Sweeper::stop(); }
+
+} // namespace ferry

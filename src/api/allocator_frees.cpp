@@ -1,0 +1,62 @@
+#include "api/allocator_frees.h"
+
+#include "api/report.h"
+#include "runtime/user_memory.h"
+#include "support/module.h"
+#include "support/module_imports.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+extern "C" {
+void omp_free(void *block, uintptr_t allocator);
+void __kmpc_free(int32_t thread, void *block, uintptr_t allocator);
+}
+
+namespace ferry {
+namespace {
+
+bool isFreedByFerry(void *block, uintptr_t allocator, const Construct &call) {
+  // libomp gets the predefined allocators right. The handles of the others are addresses.
+  constexpr uintptr_t kLastPredefined = 1024;
+  bool isPredefined = allocator != 0 && allocator <= kLastPredefined;
+  return block && !isPredefined && freeIfAllocatedForUser(call, nullptr, block);
+}
+
+void hookedOmpFree(void *block, uintptr_t allocator) {
+  if (!isFreedByFerry(block, allocator, FERRY_THIS_CALL))
+    omp_free(block, allocator);
+}
+
+/// Compilers call this for the `allocate` directive and clause.
+void hookedKmpcFree(int32_t thread, void *block, uintptr_t allocator) {
+  if (!isFreedByFerry(block, allocator, FERRY_THIS_CALL))
+    __kmpc_free(thread, block, allocator);
+}
+
+void *allocatorHookFor(llvm::StringRef name) {
+  return llvm::StringSwitch<void *>(name)
+      .Case("omp_free", reinterpret_cast<void *>(hookedOmpFree))
+      .Case("__kmpc_free", reinterpret_cast<void *>(hookedKmpcFree))
+      .Default(nullptr);
+}
+
+int hookAllocatorFreesIn(dl_phdr_info *module, size_t, void *) {
+  // A module that another thread is still loading is not found, and has not been relocated yet.
+  const link_map *map = linkMapOf(module->dlpi_phdr);
+  if (map && map != linkMapOf(reinterpret_cast<void *>(hookedOmpFree)))
+    redirectImports(*map, allocatorHookFor);
+  return 0;
+}
+
+} // namespace
+
+void watchAllocatorFrees() {
+  static constinit std::atomic<uint64_t> watchedVersion{UINT64_MAX};
+  uint64_t version = Registry::version();
+  if (watchedVersion.load(std::memory_order_acquire) == version) [[likely]]
+    return;
+  dl_iterate_phdr(hookAllocatorFreesIn, nullptr);
+  watchedVersion.store(version, std::memory_order_release);
+}
+
+} // namespace ferry
