@@ -2,6 +2,7 @@
 // one is an error and not a crash. The caller holds the driver's lock.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 

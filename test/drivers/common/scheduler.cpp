@@ -33,7 +33,11 @@ Scheduler &scheduler() { return global<Scheduler>(); }
 // May return early; every caller loops.
 void sleepOn(std::condition_variable &condition, Clock::time_point deadline) {
   std::unique_lock lock(driverMutex(), std::adopt_lock);
-  condition.wait_until(lock, deadline);
+  // The C++ library may convert a deadline to another clock, in which this one overflows.
+  if (deadline == kNoDeadline)
+    condition.wait(lock);
+  else
+    condition.wait_until(lock, deadline);
   lock.release();
 }
 
