@@ -58,8 +58,9 @@ set(common ${PROJECT_SOURCE_DIR}/plugins/common)
 file(GLOB sources CONFIGURE_DEPENDS ${src}/support/*.cpp ${src}/activity/*.cpp
      ${src}/mapping/*.cpp ../mock/*.cpp)
 add_library(ferry_scheduled OBJECT ${sources} scheduled/main.cpp ${src}/api/map_decoder.cpp
-  ${common}/allocator.cpp ${common}/chunk_cache.cpp ${common}/device.cpp ${common}/pinned_map.cpp
-  ${common}/queue.cpp ${common}/user_allocations.cpp)
+  ${common}/allocator.cpp ${common}/cache_sweeper.cpp ${common}/chunk_cache.cpp
+  ${common}/device.cpp ${common}/held_blocks.cpp ${common}/pinned_map.cpp ${common}/queue.cpp
+  ${common}/user_allocations.cpp)
 target_link_libraries(ferry_scheduled PUBLIC ferry_options)
 target_compile_definitions(ferry_scheduled PUBLIC FERRY_SCHEDULED)
 target_compile_options(ferry_scheduled PRIVATE -O0 -fsanitize-coverage=trace-pc -Wno-unused-private-field)

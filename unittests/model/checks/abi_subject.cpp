@@ -197,8 +197,7 @@ void failMockCall(const Target &target, uint64_t ordinal, bool isLasting) {
 
 long liveDriverObjects(const Target &target) {
   for (Device *device : chosenPlugin->devices())
-    for (MemoryKind kind : {MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared})
-      device->allocator(kind).trim();
+    device->emptyCaches();
   if (target.isMock())
     return static_cast<long>(mockDevice().liveBlocks() + mockDevice().livePins());
   void *driver = dlopen(target.name == "cuda" ? "libcuda.so.1" : "libhsa-runtime64.so.1",
