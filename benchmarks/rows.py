@@ -130,6 +130,8 @@ ROWS = [
         (100, 2_000), 1.3),
     Row("short-loop", "teams distribute parallel for, {} iterations", REGIONS,
         (128, 2_048), 1.5),
+    Row("short-reduction", "The same with a reduction, {} iterations", REGIONS,
+        (128, 2_048), 4),
     Row("compute", "Compute-bound teams distribute, {} items, per item", REGIONS,
         (128, 2_048), 1.7),
     Row("compute-nowait", "Compute-bound nowait region, {} items, per item", REGIONS,

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <latch>
+#include <numeric>
 #include <thread>
 
 using namespace bench;
@@ -194,6 +195,23 @@ static void shortLoop(long n) {
   });
 }
 
+static double dot(double *y, double *x, long n) {
+  double sum = 0;
+#pragma omp target teams distribute parallel for map(to : x[0 : n], y[0 : n]) reduction(+ : sum)
+  for (long i = 0; i < n; i++)
+    sum += x[i] * y[i];
+  return sum;
+}
+
+static void shortReduction(long n) {
+  double *y = newArray(n, 2.0), *x = newArray(n, 1.0), sum = 0;
+#pragma omp target data map(to : x[0 : n], y[0 : n])
+  measure(1, [&] { sum = dot(y, x, n); });
+  CHECK_EQ(sum, 2 * n);
+  measureFloor(1, [&] { sum = std::inner_product(x, x + n, y, 0.0); });
+  CHECK_EQ(sum, 2 * n);
+}
+
 static double newtonRoot(double square) {
   double root = square;
   for (int step = 0; step < 500; step++)
@@ -243,6 +261,7 @@ int main(int argc, char **argv) {
               {"shared-threads", sharedThreads},
               {"nowait-chain", nowaitChain},
               {"short-loop", shortLoop},
+              {"short-reduction", shortReduction},
               {"compute", compute<findRoots>},
               {"compute-nowait", compute<findRootsNowait>},
               {"compute-threads", compute<findRootsOnEachThread, kThreads>}});

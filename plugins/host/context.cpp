@@ -1,32 +1,42 @@
 #include "plugins/host/context.h"
 
-#include "plugins/host/controls.h"
-#include "plugins/host/deputy.h"
 #include "plugins/host/libomp.h"
+#include "plugins/host/threads/deputy.h"
+#include "plugins/host/threads/processors.h"
 
-#include <algorithm>
+#include <cfenv>
 
 namespace ferry::host {
 
 void openContext(Context &context) {
-  const InitialControls &initial = initialControls();
+  introduceThisThread();
+  const DeviceControls &device = context.controls();
   context.state = Context::State::Opened;
-  context.hasSiblings = libomp::activeLevel() != 0;
-  if (context.mayBeHiddenHelper && context.hasSiblings)
+  if (context.mayBeHiddenHelper && libomp::activeLevel() != 0)
     context.lender = Deputy::take();
-  context.gtid = context.lender ? context.lender->gtid() : libomp::globalThreadNumber(&kNowhere);
+  context.gtid = context.lender ? context.lender->enrol() : libomp::globalThreadNumber(&kNowhere);
   // `target thread_limit` reaches libomp through the task that launches the kernel.
-  context.threadLimit = context.threadShare = std::min(context.threadLimit, libomp::threadLimit());
+  if (!context.isTeam)
+    context.threadLimit = libomp::threadLimit();
   if (context.threads == 0)
-    context.threads = initial.threads;
+    context.threads = device.threads;
 
   libomp::beginSerialRegion(&kNowhere, context.gtid);
-  if (!context.lender)
-    initial.task.applyToThisTask();
+  // An idle deputy has the host's controls, which are those of a device without settings of its
+  // own.
+  if (!context.lender || device.differsFromHost)
+    runAsOwner(context, [&] { device.task.applyToThisTask(); });
+}
+
+void endSerialRegion(const Ident *location, int32_t gtid) {
+  const int raised = std::fetestexcept(FE_ALL_EXCEPT);
+  libomp::endSerialRegion(location, gtid);
+  if (raised != 0)
+    fesetexcept(raised);
 }
 
 void closeContext(const Context &context) {
-  libomp::endSerialRegion(&kNowhere, context.gtid);
+  endSerialRegion(&kNowhere, context.gtid);
   if (context.lender)
     context.lender->giveBack();
 }

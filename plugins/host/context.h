@@ -9,8 +9,9 @@
 // Each thread has its own Context; nothing here is shared.
 #pragma once
 
+#include "plugins/host/controls.h"
 #include "plugins/host/libomp.h"
-#include "support/lock.h"
+#include "plugins/host/static_loop.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -19,9 +20,10 @@
 namespace ferry::host {
 
 class Deputy;
+class TeamRoom;
 struct KernelHistory;
-
-inline constexpr int32_t kUnlimited = INT32_MAX;
+struct Siblings;
+struct TeamTurn;
 
 /// Clauses that generated code announces before the construct itself. 0 means not given.
 struct Clauses {
@@ -44,10 +46,13 @@ struct Context {
 
   /// Whether this thread is known to be thread 0 of 1, which libomp might not confirm.
   bool isAlone() const { return state != State::Outside && state != State::InForkedRegion; }
+  /// Whether this is a team of a loop that has as many teams as iterations.
+  bool hasOneIteration() const { return isTeam && tripCount == static_cast<uint64_t>(teamCount); }
+  DeviceControls &controls() const { return controlsOfDevice(device); }
 
   State state = State::Outside;
-  /// flang leaves a team's reduction to the parallel region inside it.
-  bool parallelReducesLeague = false;
+  /// flang combines the teams' results inside the `parallel` of a `distribute parallel do`.
+  bool reducesLeague = false;
   /// This is the initial thread of a team in a league.
   bool isTeam = false;
   /// The code may have left something in libomp's region: an ICV, a dynamic loop or a detached
@@ -55,20 +60,23 @@ struct Context {
   bool leftTraces = false;
   /// The launch is `nowait`, and this is the thread that made it.
   bool mayBeHiddenHelper = false;
-  /// To libomp, the initial thread is in an active parallel region.
-  bool hasSiblings = false;
+  /// This thread runs a `do` loop of flang's, which libomp knows nothing of.
+  bool isInDrivenLoop = false;
+  int16_t device = -1;
 
   /// Whose id this thread uses towards libomp, if not its own. Its team is then always of one.
   Deputy *lender = nullptr;
   int32_t gtid = 0;
   int32_t level = 0;
   int32_t activeLevel = 0;
+  /// Static loops that have begun. A reduction inside `distribute` is the team's own affair.
+  int32_t openLoops = 0;
 
   int32_t teamNumber = 0;
   int32_t teamCount = 1;
-  /// thread-limit-var, and the part of it that this thread may still use.
+  /// thread-limit-var, as far as clauses set it, and among how many threads it is shared.
   int32_t threadLimit = kUnlimited;
-  int32_t threadShare = kUnlimited;
+  int32_t limitSharers = 1;
   /// nthreads-var; 0 once the code has set it, after which libomp keeps it.
   int32_t threads = 0;
   Clauses pending;
@@ -78,14 +86,21 @@ struct Context {
   int32_t launchThreads = 0;
   uint64_t tripCount = 0;
   KernelHistory *history = nullptr;
-  /// Set while a reduction's target may be shared with other teams.
-  SpinLock *leagueLock = nullptr;
+
+  /// In a league: its claim on threads, and the team's turn if other teams may run at once.
+  TeamRoom *leagueRoom = nullptr;
+  TeamTurn *teamTurn = nullptr;
+  /// In a forked region: what its threads share, and this one's next turn among them.
+  Siblings *siblings = nullptr;
+  uint32_t threadTicket = 0;
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Context threadContext;
 
 void openContext(Context &context);
 void closeContext(const Context &context);
+/// libomp's, which would also clear the thread's floating-point exception flags.
+void endSerialRegion(const Ident *location, int32_t gtid);
 
 /// Runs `work` on the thread whose id the context uses, as libomp's `omp_` routines need.
 void runAsOwner(const Context &context, llvm::function_ref<void()> work);
@@ -105,10 +120,22 @@ inline int32_t threadId() {
                                                   : context.gtid;
 }
 
+/// This thread's place in its league, and in its innermost team.
+inline Worker thisTeam() {
+  return {uint64_t(threadContext.teamNumber), uint64_t(threadContext.teamCount)};
+}
+inline Worker thisThread() {
+  return threadContext.isAlone()
+             ? Worker{}
+             : Worker{uint64_t(libomp::threadNumber()), uint64_t(libomp::threadCount())};
+}
+
 /// While it lives, image code on this thread is an initial thread. Its tasks end with it.
 class InitialThread {
 public:
-  InitialThread() : outer_(threadContext) { threadContext = {Context::State::Unopened}; }
+  explicit InitialThread(int32_t device = -1) : outer_(threadContext) {
+    threadContext = {.state = Context::State::Unopened, .device = static_cast<int16_t>(device)};
+  }
   ~InitialThread() {
     if (threadContext.state == Context::State::Opened)
       closeContext(threadContext);

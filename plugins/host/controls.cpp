@@ -1,36 +1,38 @@
 #include "plugins/host/controls.h"
 
 #include "plugins/host/libomp.h"
-#include "support/settings.h"
-
-#include "llvm/ADT/StringSwitch.h"
+#include "plugins/host/threads/processors.h"
 
 #include <algorithm>
-#include <atomic>
+#include <memory>
+#include <sys/resource.h>
 
 namespace ferry::host {
 namespace {
 
-InitialControls readInitialControls(int32_t processors) {
-  const DeviceSettings &given = settings().cpus.others;
-  InitialControls controls;
-  controls.processors = processors;
-  controls.threads = given.threads.outermost != 0 ? given.threads.outermost : processors;
-  controls.nestedThreads = given.threads.nested;
-  controls.task.dynamic = given.dynamic ? 1 : 0;
-  bool nests = given.nested.value_or(controls.nestedThreads != 0);
-  controls.task.maxActiveLevels =
-      given.maxActiveLevels.value_or(nests ? libomp::supportedActiveLevels() : 1);
-  controls.task.scheduleKind = given.schedule.kind;
-  controls.task.scheduleChunk = given.schedule.chunk;
-  return controls;
+/// A common size for a team on a GPU, and few enough for any machine that sets no limits.
+constexpr int32_t kDefaultThreadLimit = 256;
+
+int32_t asCount(uint32_t setting) {
+  return static_cast<int32_t>(std::min<uint32_t>(setting, kUnlimited));
+}
+
+/// libomp ends the program if it cannot start a thread, so only a part of each limit is used.
+int32_t affordableThreads() {
+  constexpr uint64_t kMallocArenaSize = uint64_t{64} << 20;
+  rlimit addresses{}, processes{};
+  getrlimit(RLIMIT_AS, &addresses);
+  getrlimit(RLIMIT_NPROC, &processes);
+  return static_cast<int32_t>(
+      std::min<uint64_t>({addresses.rlim_cur / 4 / (libomp::stackSize() + kMallocArenaSize),
+                          processes.rlim_cur / 16, kUnlimited}));
 }
 
 } // namespace
 
 TaskControls TaskControls::ofThisTask() {
   TaskControls controls{libomp::dynamic(), libomp::maxActiveLevels()};
-  libomp::schedule(&controls.scheduleKind, &controls.scheduleChunk);
+  libomp::schedule(&controls.schedule.kind, &controls.schedule.chunk);
   return controls;
 }
 
@@ -41,19 +43,38 @@ void TaskControls::applyToThisTask() const {
     libomp::setDynamic(dynamic);
   if (present.maxActiveLevels != maxActiveLevels)
     libomp::setMaxActiveLevels(maxActiveLevels);
-  if (present.scheduleKind != scheduleKind || present.scheduleChunk != scheduleChunk)
-    libomp::setSchedule(scheduleKind, scheduleChunk);
+  if (present.schedule != schedule)
+    libomp::setSchedule(schedule.kind, schedule.chunk);
 }
 
-const InitialControls &initialControls() {
-  static constinit std::atomic<const InitialControls *> known{nullptr};
-  if (const InitialControls *controls = known.load(std::memory_order_acquire)) [[likely]]
-    return *controls;
-  // libomp calls the dynamic loader when it starts, which must not happen under the guard below.
-  int32_t processors = libomp::processorCount();
-  static const InitialControls controls = readInitialControls(processors);
-  known.store(&controls, std::memory_order_release);
-  return controls;
+DeviceControls::DeviceControls(const DeviceSettings &given)
+    : nestedThreads(asCount(given.threads.nested)), processors(host::processors().count),
+      givenThreadLimit(asCount(given.threadLimit)), threadStack(given.threadStack),
+      isCancellable(libomp::isCancellable() != 0), differsFromHost(given.hasOwnValues),
+      teams(asCount(given.teams)), teamsThreadLimit(asCount(given.teamsThreadLimit)) {
+  const int32_t asked =
+      given.threads.outermost != 0 ? asCount(given.threads.outermost) : processors;
+  // Up to the default limit, the user's own number is taken on trust.
+  threads = asked <= kDefaultThreadLimit ? asked : 1;
+  threads = std::min(asked, threadLimit());
+  const bool nests = given.nested.value_or(nestedThreads != 0);
+  task = {given.dynamic ? 1 : 0,
+          asCount(given.maxActiveLevels.value_or(nests ? libomp::supportedActiveLevels() : 1)),
+          given.schedule};
+}
+
+int32_t DeviceControls::threadLimit() const {
+  const int32_t most = std::max({threads, processors, affordableThreads()});
+  return std::min(most, givenThreadLimit != 0 ? givenThreadLimit
+                                              : std::max(processors, kDefaultThreadLimit));
+}
+
+DeviceControls &makeControlsOfDevice(int32_t number) {
+  std::atomic<DeviceControls *> &slot = knownControls[number + 1];
+  DeviceControls *controls = nullptr;
+  // libomp calls the dynamic loader when it starts, so no other thread is made to wait for this.
+  auto made = std::make_unique<DeviceControls>(settings().cpus.of(number));
+  return slot.compare_exchange_strong(controls, made.get()) ? *made.release() : *controls;
 }
 
 } // namespace ferry::host

@@ -1,7 +1,9 @@
 #include "plugins/host/copy.h"
 
-#include "plugins/host/libomp.h"
-#include "plugins/host/threads.h"
+#include "plugins/host/threads/helpers.h"
+#include "plugins/host/threads/leader.h"
+#include "plugins/host/threads/processors.h"
+#include "support/settings.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -15,8 +17,6 @@ namespace {
 constexpr size_t kSmallestCopyShare = size_t{2} << 20;
 /// The same for a thread that is still spinning after a kernel.
 constexpr size_t kSmallestAwakeShare = size_t{32} << 10;
-/// In a parallel region or a `nowait` construct, a thread may first wait for a core.
-constexpr size_t kSmallestCopyBesideOthers = size_t{64} << 20;
 /// A fill repeats a block that stays in the first-level cache.
 constexpr size_t kFillBlockSize = size_t{16} << 10;
 
@@ -33,33 +33,45 @@ template <size_t Size> void copyShortRows(std::byte *to, const std::byte *from, 
   }
 }
 
-/// How many threads a copy is worth.
-size_t sharesOf(size_t size) {
-  if (size < 2 * kSmallestAwakeShare)
-    return 1;
+/// libomp is not asked: that would make this thread one of its own.
+int32_t coresForCopies() {
+  const uint32_t given = settings().cpus.others.threads.outermost;
+  const int32_t processors = processorsSoFar().count;
+  return given != 0 ? static_cast<int32_t>(std::min<int64_t>(given, processors)) : processors;
+}
+
+/// False if the copy is not worth more threads.
+[[gnu::noinline]] bool copyWithHelpers(std::byte *to, const std::byte *from, size_t size) {
+  const bool isAwake = isOwnTeamAwake();
+  if ((!isAwake && size < 2 * kSmallestCopyShare) ||
+      HostRange::ofSize(HostAddress(to), size).overlaps(HostRange::ofSize(HostAddress(from), size)))
+    return false;
+  const int32_t cores = coresForCopies();
   // A team of another size would make libomp rebuild the one that it keeps.
-  if (isFullTeamAwake() && size >= deviceThreads() * kSmallestAwakeShare)
-    return deviceThreads();
-  bool isLarge = size >= 2 * kSmallestCopyShare &&
-                 (size >= kSmallestCopyBesideOthers || libomp::activeLevel() == 0);
-  return isLarge ? size / kSmallestCopyShare : 1;
+  const auto pieces = static_cast<int64_t>(
+      isAwake && size >= cores * kSmallestAwakeShare ? cores : size / kSmallestCopyShare);
+  if (pieces < 2)
+    return false;
+  // Shares fall as a loop's teams do, so pages are first touched where they will be used.
+  const size_t pieceSize = size / pieces / kCacheLineSize * kCacheLineSize;
+  const Helpers helpers(leadsTeamsAlready() ? HelperKind::OwnTeam : HelperKind::Deputies, pieces,
+                        cores);
+  Parts parts(helpers, pieces, 1);
+  helpers.run([&](int32_t thread) {
+    for (Parts::Claim claim{thread}; parts.claimNext(claim);) {
+      const size_t begin = claim.begin * pieceSize;
+      const size_t end = claim.end == pieces ? size : claim.end * pieceSize;
+      std::memcpy(to + begin, from + begin, end - begin);
+    }
+  });
+  return true;
 }
 
 } // namespace
 
 void copyMemory(std::byte *to, const std::byte *from, size_t size) {
-  const auto pieces = static_cast<int64_t>(sharesOf(size));
-  if (pieces == 1 || HostRange::ofSize(HostAddress(to), size)
-                         .overlaps(HostRange::ofSize(HostAddress(from), size))) {
+  if (size < 2 * kSmallestAwakeShare || !copyWithHelpers(to, from, size))
     std::memmove(to, from, size);
-    return;
-  }
-  // Shares fall as a loop's teams do, so pages are first touched where they will be used.
-  const size_t pieceSize = size / pieces / kCacheLineSize * kCacheLineSize;
-  runOnFreeCores(pieces, 1, [=](int64_t begin, int64_t end) {
-    size_t offset = begin * pieceSize;
-    std::memcpy(to + offset, from + offset, (end == pieces ? size : end * pieceSize) - offset);
-  });
 }
 
 void copyMemory(std::byte *to, const std::byte *from, const Rows &rows) {

@@ -1,14 +1,21 @@
 // Remembers whether a construct is too short to repay some cost, such as that of starting a team.
+// That may choose who does the work, but nothing that a kernel can see.
 // Thread-safe; while a construct behaves as it did before, nothing is written.
 #pragma once
 
-#include "plugins/host/threads.h"
+#include <atomic>
+#include <chrono>
+#include <cstdint>
 
 namespace ferry::host {
 
-/// Starting and ending a team, directly and through a deputy.
-inline constexpr Duration kTeamCost = std::chrono::microseconds(2);
-inline constexpr Duration kDeputyTeamCost = std::chrono::microseconds(25);
+using Duration = std::chrono::nanoseconds;
+
+template <typename Work> Duration timeOf(Work work) {
+  auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::steady_clock::now() - start;
+}
 
 class WorkHistory {
 public:
@@ -48,7 +55,8 @@ private:
 struct KernelHistory {
   WorkHistory shortTeams;
   WorkHistory moderateTeams;
-  WorkHistory parallel;
+  /// Until a loop is known not to, it is run as if it did.
+  std::atomic<bool> mayReduce{true};
 };
 
 } // namespace ferry::host

@@ -4,7 +4,6 @@
 #include "plugins/host/indirect_table.h"
 #include "plugins/host/libomp.h"
 #include "plugins/host/plugin.h"
-#include "plugins/host/static_loop.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -59,7 +58,23 @@ int getTeamCount() { return threadContext.teamCount; }
 int getLevel() { return isOutside() ? libomp::level() : threadContext.level; }
 int getActiveLevel() { return isOutside() ? libomp::activeLevel() : threadContext.activeLevel; }
 int getInParallel() { return getActiveLevel() > 0 ? 1 : 0; }
-int getThreadLimit() { return std::min(openedContext().threadLimit, libomp::threadLimit()); }
+int getProcessorCount() { return threadContext.controls().processors; }
+
+int getThreadLimit() {
+  const Context &context = openedContext();
+  return std::min(context.threadLimit, context.controls().threadLimit());
+}
+
+/// An ICV of which each device has one.
+template <std::atomic<int32_t> DeviceControls::*Control> struct OfDevice {
+  static int get() { return threadContext.controls().*Control; }
+  static void set(int value) {
+    if (value > 0)
+      threadContext.controls().*Control = value;
+  }
+};
+using MaxTeams = OfDevice<&DeviceControls::teams>;
+using TeamsThreadLimit = OfDevice<&DeviceControls::teamsThreadLimit>;
 
 int getMaxThreads() {
   int threads = openedContext().threads;
@@ -108,7 +123,10 @@ AnyFunction findUserRoutine(llvm::StringRef name, const ImageOptions &options) {
       .Case("get_active_level", anyFunction(getActiveLevel))
       .Case("in_parallel", anyFunction(getInParallel))
       .Case("get_thread_limit", anyFunction(getThreadLimit))
+      .Case("get_max_teams", anyFunction(MaxTeams::get))
+      .Case("get_teams_thread_limit", anyFunction(TeamsThreadLimit::get))
       .Case("get_max_threads", anyFunction(getMaxThreads))
+      .Case("get_num_procs", anyFunction(getProcessorCount))
       .Case("in_final", anyFunction(InContext<libomp::inFinal>::call))
       .Case("in_explicit_task", anyFunction(InContext<libomp::inExplicitTask>::call))
       .Case("get_dynamic", anyFunction(InContext<libomp::dynamic>::call))
@@ -120,6 +138,8 @@ AnyFunction findUserRoutine(llvm::StringRef name, const ImageOptions &options) {
             takingValues<askAboutLevel<libomp::ancestorThreadNumber, 0>>(isFortran))
       .Case("get_team_size", takingValues<askAboutLevel<libomp::teamSize, 1>>(isFortran))
       .Case("set_num_threads", takingValues<setMaxThreads>(isFortran))
+      .Case("set_num_teams", takingValues<MaxTeams::set>(isFortran))
+      .Case("set_teams_thread_limit", takingValues<TeamsThreadLimit::set>(isFortran))
       .Case("set_dynamic", takingValues<InContext<libomp::setDynamic>::call>(isFortran))
       .Case("set_nested", takingValues<InContext<libomp::setNested>::call>(isFortran))
       .Case("set_max_active_levels",
@@ -131,14 +151,6 @@ AnyFunction findUserRoutine(llvm::StringRef name, const ImageOptions &options) {
 }
 
 } // namespace
-
-Worker thisTeam() {
-  return {static_cast<uint64_t>(getTeamNumber()), static_cast<uint64_t>(getTeamCount())};
-}
-
-Worker thisThread() {
-  return {static_cast<uint64_t>(getThreadNumber()), static_cast<uint64_t>(getThreadCount())};
-}
 
 AnyFunction findDeviceRoutine(llvm::StringRef name, uint32_t deviceIndex,
                               const ImageOptions &options) {

@@ -5,11 +5,9 @@
 
 #include "plugins/common/image.h"
 #include "plugins/host/call.h"
+#include "plugins/host/controls.h"
 
 namespace ferry::host {
-
-/// The highest device number that an image can be told.
-inline constexpr int32_t kMostDevices = 127;
 
 /// Null if `name` is not one of them.
 AnyFunction findDeviceRoutine(llvm::StringRef name, uint32_t deviceIndex,
@@ -17,6 +15,7 @@ AnyFunction findDeviceRoutine(llvm::StringRef name, uint32_t deviceIndex,
 
 /// The `__kmpc_` entry point of that name, which generated code calls; otherwise null.
 AnyFunction findConstructRoutine(llvm::StringRef name);
+AnyFunction findLoopRoutine(llvm::StringRef name);
 
 template <typename Function> AnyFunction anyFunction(Function *function) {
   return reinterpret_cast<AnyFunction>(function);

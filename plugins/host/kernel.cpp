@@ -22,15 +22,15 @@ int32_t totalOf(const Dimensions &size) {
 } // namespace
 
 void HostKernel::run(const Launch &launch) {
-  InitialThread initial;
+  InitialThread initial(launch.deviceNumber);
   Context &context = threadContext;
   context.launchTeams = totalOf(launch.teams);
   context.launchThreads = totalOf(launch.threads);
   context.tripCount = launch.tripCount;
   context.mayBeHiddenHelper = launch.isNowait;
-  context.history = &history_;
+  // A plain function may hold several `teams` constructs.
+  context.history = launch.abi == KernelAbi::Plain ? nullptr : &history_;
   if (shape_ == KernelShape::OneTeam && launch.hasTeamsConstruct) [[unlikely]] {
-    context.parallelReducesLeague = true;
     runTeams([&] { enter(launch); });
     return;
   }

@@ -21,13 +21,17 @@ void forkCall(const Ident *, int32_t count, Microtask, ...) asm("__kmpc_fork_cal
 void barrier(const Ident *, int32_t gtid) asm("__kmpc_barrier");
 void *detachTask(const Ident *, int32_t gtid, void *task) asm("__kmpc_task_allow_completion_event");
 
-template <typename Index, typename Step>
+void beginOrdered(const Ident *, int32_t gtid) asm("__kmpc_ordered");
+void endOrdered(const Ident *, int32_t gtid) asm("__kmpc_end_ordered");
+
+template <typename Index>
 using BeginLoop = void(const Ident *, int32_t gtid, int32_t schedule, Index lower, Index upper,
-                       Step step, Step chunk);
-BeginLoop<int32_t, int32_t> beginLoop4 asm("__kmpc_dispatch_init_4");
-BeginLoop<uint32_t, int32_t> beginLoop4u asm("__kmpc_dispatch_init_4u");
-BeginLoop<int64_t, int64_t> beginLoop8 asm("__kmpc_dispatch_init_8");
-BeginLoop<uint64_t, int64_t> beginLoop8u asm("__kmpc_dispatch_init_8u");
+                       int64_t step, int64_t chunk);
+BeginLoop<int64_t> beginLoop asm("__kmpc_dispatch_init_8");
+BeginLoop<uint64_t> beginUnsignedLoop asm("__kmpc_dispatch_init_8u");
+int32_t nextChunk(const Ident *, int32_t gtid, int32_t *isLast, int64_t *lower, int64_t *upper,
+                  int64_t *step) asm("__kmpc_dispatch_next_8");
+void endOrderedIteration(const Ident *, int32_t gtid) asm("__kmpc_dispatch_fini_8");
 
 int32_t reduce(const Ident *, int32_t gtid, int32_t count, uint64_t size, void *items, Combiner,
                void *lock) asm("__kmpc_reduce");
@@ -46,8 +50,13 @@ int inFinal() asm("omp_in_final");
 int inExplicitTask() asm("omp_in_explicit_task");
 int processorCount() asm("omp_get_num_procs");
 int threadLimit() asm("omp_get_thread_limit");
-int maxTeams() asm("omp_get_max_teams");
-int teamsThreadLimit() asm("omp_get_teams_thread_limit");
+int placeCount() asm("omp_get_num_places");
+int placeSize(int place) asm("omp_get_place_num_procs");
+void placeProcessors(int place, int *numbers) asm("omp_get_place_proc_ids");
+int binding() asm("omp_get_proc_bind");
+int isCancellable() asm("omp_get_cancellation");
+/// It does not start libomp, nor make this thread one of them.
+int32_t knownThreads(const Ident * = &kNowhere) asm("__kmpc_global_num_threads");
 int supportedActiveLevels() asm("omp_get_supported_active_levels");
 int blockTime() asm("kmp_get_blocktime");
 void setBlockTime(int time) asm("kmp_set_blocktime");

@@ -1,117 +1,151 @@
+// The size of a `parallel` region follows from its clauses and the settings, wherever the kernel
+// was launched from and whatever else is running.
 #include "plugins/host/context.h"
-#include "plugins/host/controls.h"
-#include "plugins/host/history.h"
 #include "plugins/host/regions.h"
+#include "plugins/host/threads/helpers.h"
+#include "plugins/host/threads/stack.h"
 
 #include <utility>
 
 namespace ferry::host {
 namespace {
 
-/// The context of the threads of a region of `size` under `outer`.
-Context contextInParallel(const Context &outer, int32_t size) {
-  Context inner = outer;
-  inner.state = size == 1 ? Context::State::InSerialRegion : Context::State::InForkedRegion;
-  inner.isTeam = false;
-  ++inner.level;
-  inner.threadShare = size == 1 ? outer.threadShare : std::max(1, outer.threadShare / size);
-  inner.launchThreads = 0;
-  inner.history = nullptr;
-  if (inner.threads != 0)
-    inner.threads = firstGiven({initialControls().nestedThreads, inner.threads});
-  if (!outer.parallelReducesLeague)
-    inner.leagueLock = nullptr;
-  return inner;
+/// Makes `context` that of the threads of a region of `size` under it.
+void descend(Context &context, int32_t size) {
+  context.state = size == 1 ? Context::State::InSerialRegion : Context::State::InForkedRegion;
+  context.isTeam = context.reducesLeague = context.isInDrivenLoop = false;
+  ++context.level;
+  context.limitSharers *= size;
+  context.launchThreads = 0;
+  if (int32_t nested = context.controls().nestedThreads; nested != 0 && context.threads != 0)
+    context.threads = nested;
 }
 
-void runSerially(const Context &outer, ThreadBody body) {
+void runSerially(ThreadBody body) {
   const int32_t gtid = threadId();
-  threadContext = contextInParallel(outer, 1);
+  descend(threadContext, 1);
   threadContext.gtid = gtid;
   libomp::beginSerialRegion(&kNowhere, gtid);
   body(gtid, 0);
-  libomp::endSerialRegion(&kNowhere, gtid);
+  endSerialRegion(&kNowhere, gtid);
 }
 
-/// A league may have thousands of teams of one thread, and a serial region of libomp's costs more
-/// than all the rest of a team. So the team's own region stands in while it is as good as new.
-/// Returns whether it still is.
-bool runInTeamsRegion(const Context &team, ThreadBody body) {
-  threadContext = contextInParallel(team, 1);
+/// A league may have thousands of teams of one thread, and a serial region of libomp's, or even a
+/// copy of the context, costs more than all the rest of a team. So the team's own stand in.
+void runInTeamsRegion(Context &team, ThreadBody body) {
+  const int32_t threads = team.threads;
+  descend(team, 1);
   body(team.gtid, 0);
-  if (!threadContext.leftTraces)
-    return true;
-  libomp::barrier(&kNowhere, team.gtid);
-  runAsOwner(team, [] { initialControls().task.applyToThisTask(); });
-  return false;
+  team.state = Context::State::Opened;
+  team.isTeam = true;
+  team.reducesLeague = false;
+  team.level = 0;
+  team.threads = threads;
+  if (team.leftTraces) {
+    libomp::barrier(&kNowhere, team.gtid);
+    runAsOwner(team, [&] { team.controls().task.applyToThisTask(); });
+  }
+}
+
+/// What the task that meets a `parallel` passes on to its threads.
+struct Inheritance {
+  static Inheritance ofThisTask() {
+    return {TaskControls::ofThisTask(), libomp::maxThreads(), libomp::defaultAllocator()};
+  }
+
+  void applyToThisTask() const {
+    task.applyToThisTask();
+    if (threads != 0 && threads != libomp::maxThreads())
+      libomp::setMaxThreads(threads);
+    if (allocator != 0)
+      libomp::setDefaultAllocator(allocator);
+  }
+
+  TaskControls task;
+  int32_t threads = 0;
+  uintptr_t allocator = 0;
+};
+
+void forkThroughDeputy(const Context &outer, int32_t size, llvm::function_ref<void()> fork) {
+  const DeviceControls &device = outer.controls();
+  Inheritance inheritance{device.task};
+  if (outer.leftTraces)
+    runAsOwner(outer, [&] { inheritance = Inheritance::ofThisTask(); });
+  TeamRoom ownRoom;
+  TeamRoom &room = outer.teamCount > 1 ? *outer.leagueRoom : ownRoom;
+  room.claim(size * std::min(outer.teamCount, device.threads), device.threads);
+  leadThroughDeputy(size, [&] {
+    const Inheritance before = Inheritance::ofThisTask();
+    inheritance.applyToThisTask();
+    fork();
+    before.applyToThisTask();
+  });
 }
 
 void runOnTeam(const Context &outer, int32_t size, int32_t binding, ThreadBody body) {
-  Context inner = contextInParallel(outer, size);
+  Siblings siblings;
+  siblings.progress.resize(size);
+  Context inner = outer;
+  descend(inner, size);
   inner.lender = nullptr;
   inner.mayBeHiddenHelper = false;
+  inner.siblings = &siblings;
+  const DeviceControls &device = outer.controls();
   auto enter = [&](int32_t gtid, int32_t thread) {
     threadContext = inner;
     threadContext.gtid = gtid;
+    threadContext.threadTicket = thread;
     threadContext.activeLevel += libomp::threadCount() > 1 ? 1 : 0;
-    body(gtid, thread);
+    // libomp has given its threads the stack that the host's settings ask for.
+    const bool needsStack = thread != 0 && device.differsFromHost;
+    if (!needsStack || !runOnStackOf(device.threadStack, [&] { body(gtid, thread); }))
+      body(gtid, thread);
   };
   auto fork = [&] { forkHere(size, binding, enter); };
   if (outer.activeLevel != 0 || outer.state == Context::State::Outside)
     return fork(); // Whether a nested region gets threads is for libomp to say.
 
-  BusyThreads busy(outer.teamCount == 1 ? size : size - 1);
-  if (outer.lender)
-    return runAsOwner(outer, fork);
-  const int32_t chosenThreads = outer.threads == 0 ? libomp::maxThreads() : 0;
-  leadTeam([&] {
-    if (chosenThreads != 0 && chosenThreads != libomp::maxThreads())
-      libomp::setMaxThreads(chosenThreads);
-    fork();
-  });
+  const BusyThreads busy(outer.teamCount == 1 ? size : size - 1);
+  mayLeadTeams() ? fork() : forkThroughDeputy(outer, size, fork);
 }
 
-/// A region that names no size, on a thread that shares the cores with its siblings, takes what is
-/// free and worth having. The thread that waits for a `nowait` region keeps a core.
-void runBesideSiblings(const Context &outer, int32_t size, int32_t binding, ThreadBody body) {
-  WorkHistory &history = outer.history->parallel;
-  const bool isShort = history.predictsShort(0);
-  if (outer.teamCount == 1)
-    size = std::min(size, freeThreads() - (outer.mayBeHiddenHelper ? 1 : 0));
-  Duration work{};
-  if (isShort || size <= 1) {
-    work = timeOf([&] { runSerially(outer, body); });
-  } else {
-    // The last thread tends to start last, so its time holds the least waiting.
-    runOnTeam(outer, size, binding, [&](int32_t gtid, int32_t thread) {
-      Duration own = timeOf([&] { body(gtid, thread); });
-      if (thread == libomp::threadCount() - 1)
-        work = own * size;
-    });
-  }
-  history.record(0, isShort, work, kDeputyTeamCost);
+int32_t chooseSize(const Context &outer, int32_t asked) {
+  int32_t size = firstGiven({asked, outer.threads});
+  if (size == 0)
+    runAsOwner(outer, [&] { size = libomp::maxThreads(); });
+  size = std::min(size, firstGiven({outer.launchThreads, size}));
+  if (size == 1)
+    return 1;
+  const DeviceControls &device = outer.controls();
+  int32_t limit = outer.threadLimit;
+  if (int64_t{size} * outer.limitSharers > device.threads)
+    limit = std::min(limit, device.threadLimit());
+  return std::clamp(limit / outer.limitSharers, 1, size);
+}
+
+[[gnu::noinline]] void runInNewRegion(int32_t size, int32_t binding, ThreadBody body) {
+  const Context outer = threadContext;
+  size == 1 ? runSerially(body) : runOnTeam(outer, size, binding, body);
+  threadContext = outer;
 }
 
 } // namespace
 
 void runParallel(ThreadBody body) {
-  const Clauses clauses = std::exchange(openedContext().pending, {});
-  Context outer = threadContext;
-  int32_t size = firstGiven({clauses.threads, outer.threads});
-  if (size == 0)
-    runAsOwner(outer, [&] { size = libomp::maxThreads(); });
-  size = std::min({size, outer.threadShare, firstGiven({outer.launchThreads, size})});
-
-  const bool namesNoSize = clauses.threads <= 0 && outer.threads != 0;
-  if (size == 1 && outer.isTeam && !outer.leftTraces)
-    outer.leftTraces = !runInTeamsRegion(outer, body);
-  else if (size == 1)
-    runSerially(outer, body);
-  else if (namesNoSize && outer.hasSiblings && outer.history)
-    runBesideSiblings(outer, size, clauses.binding, body);
+  Context &context = openedContext();
+  const int32_t asked = std::exchange(context.pending.threads, 0);
+  const int32_t binding = std::exchange(context.pending.binding, 0);
+  const int32_t size = context.threadLimit == 1 ? 1 : chooseSize(context, asked);
+  if (size == 1 && context.isTeam && context.level == 0 && !context.leftTraces)
+    runInTeamsRegion(context, body);
   else
-    runOnTeam(outer, size, clauses.binding, body);
-  threadContext = outer;
+    runInNewRegion(size, binding, body);
+}
+
+void awaitTeam(const Ident *location, int32_t gtid) {
+  // A thread that is alone runs its tasks as it makes them, unless one is detached.
+  if (!threadContext.isAlone() || threadContext.leftTraces)
+    libomp::barrier(location, gtid);
 }
 
 } // namespace ferry::host

@@ -2,7 +2,11 @@
 // Context, and returns when its region is complete.
 #pragma once
 
-#include "plugins/host/threads.h"
+#include "plugins/host/threads/leader.h"
+#include "plugins/host/threads/turns.h"
+#include "support/ident.h"
+
+#include "llvm/ADT/SmallVector.h"
 
 #include <algorithm>
 
@@ -13,6 +17,16 @@ namespace ferry::host {
 void runTeams(llvm::function_ref<void()> team);
 
 void runParallel(ThreadBody body);
+
+/// What the threads of a forked region share.
+struct Siblings {
+  Turns turns;
+  /// For `ordered` in flang's loops: how far each thread has come, over all loops of the region.
+  llvm::SmallVector<uint64_t, 64> progress;
+};
+
+/// A barrier.
+void awaitTeam(const Ident *location, int32_t gtid);
 
 /// The first value above 0, or else the last.
 inline int32_t firstGiven(std::initializer_list<int32_t> values) {

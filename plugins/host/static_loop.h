@@ -22,7 +22,7 @@ struct LoopShare {
 };
 
 /// With a `chunk` of 0, each worker gets one chunk, and their sizes differ by at most one.
-inline LoopShare shareOfLoop(uint64_t trips, uint64_t chunk, Worker worker) {
+[[gnu::always_inline]] inline LoopShare shareOfLoop(uint64_t trips, uint64_t chunk, Worker worker) {
   if (trips == 0)
     return {};
   if (worker.count == 1 && chunk == 0)
@@ -45,6 +45,14 @@ inline LoopShare shareOfLoop(uint64_t trips, uint64_t chunk, Worker worker) {
           (chunks - 1) % worker.count == worker.number};
 }
 
+/// Whether some worker that adds its stride after each chunk would count beyond `most`.
+inline bool stepsPast(uint64_t most, uint64_t trips, uint64_t chunk, uint64_t workers) {
+  if (trips <= most / 2) // A stride is shorter than the loop.
+    return false;
+  const uint64_t lastChunk = (trips - 1) / chunk;
+  return lastChunk >= workers && chunk * workers > most - lastChunk * chunk;
+}
+
 /// Calls `run(first, size)` for each of the worker's chunks.
 template <typename Run> void forEachChunk(uint64_t trips, uint64_t chunk, Worker worker, Run run) {
   LoopShare share = shareOfLoop(trips, chunk, worker);
@@ -54,9 +62,5 @@ template <typename Run> void forEachChunk(uint64_t trips, uint64_t chunk, Worker
       break;
   }
 }
-
-/// This thread's place in its league, and in its innermost team.
-Worker thisTeam();
-Worker thisThread();
 
 } // namespace ferry::host

@@ -1,120 +1,259 @@
+// How many teams there are, how many threads each gets, and the order of their reductions follow
+// from the launch and the settings. Timing chooses only which threads run them.
 #include "plugins/host/context.h"
-#include "plugins/host/controls.h"
 #include "plugins/host/history.h"
+#include "plugins/host/reduction.h"
 #include "plugins/host/regions.h"
+#include "plugins/host/threads/helpers.h"
+#include "plugins/host/threads/processors.h"
+#include "plugins/host/threads/stack.h"
 
+#include <cfenv>
 #include <optional>
 #include <utility>
 
 namespace ferry::host {
 namespace {
 
-/// A long loop has this many teams for each core, so that uneven work evens out.
-constexpr int32_t kTeamsPerCore = 8;
+using namespace std::chrono_literals;
+
+/// Starting and ending helpers: a thread's own team, and deputies.
+constexpr Duration kOwnTeamCost = 2us;
+constexpr Duration kDeputiesCost = 15us;
+/// Handing a reduction's turn to another core.
+constexpr Duration kTurnCost = 100ns;
 /// About how long a thread waits for its turn on a core that it shares.
-constexpr Duration kTimeSlice = std::chrono::milliseconds(4);
+constexpr Duration kTimeSlice = 4ms;
+
+/// Several teams for each core let uneven work even out. But a short loop runs them all on one
+/// thread, and a reduction visits each in turn, so there are fewer for few iterations or many
+/// cores.
+constexpr int32_t kMostTeamsPerCore = 8;
+constexpr int32_t kLeastTeamsPerCore = 2;
+constexpr int32_t kPlentyOfTeams = 64;
+/// Up to this, a core has one team. It has twice as many each time that the
+/// iterations grow by the factor.
+constexpr uint64_t kFewTripsPerCore = 128;
+constexpr uint64_t kTripsFactor = 16;
+
+/// A region that is no loop gets the most, as programs size scratch space by asking one.
+int32_t defaultTeamCount(uint64_t tripCount, int32_t cores) {
+  if (cores == 1)
+    return 1;
+  const int32_t mostPerCore =
+      std::clamp(kPlentyOfTeams / cores, kLeastTeamsPerCore, kMostTeamsPerCore);
+  if (tripCount == 0)
+    return cores * mostPerCore;
+  int32_t perCore = 1;
+  for (uint64_t few = kFewTripsPerCore * cores; tripCount >= few && perCore < mostPerCore;
+       few *= kTripsFactor)
+    perCore = std::min(2 * perCore, mostPerCore);
+  return static_cast<int32_t>(std::min<uint64_t>(tripCount, int64_t{cores} * perCore));
+}
+
+/// Makes helpers work as the launching thread would have: with its stack size and floating-point
+/// environment. That thread gets the exception flags that they raise.
+class StandIns {
+public:
+  explicit StandIns(size_t leastStack) : stackSize_(std::max(leastStack, stackSizeHere())) {
+    std::fegetenv(&environment_);
+  }
+  ~StandIns() {
+    if (int missing = raised_ & ~std::fetestexcept(FE_ALL_EXCEPT))
+      fesetexcept(missing);
+  }
+  StandIns(const StandIns &) = delete;
+  StandIns &operator=(const StandIns &) = delete;
+
+  /// A helper that cannot get the stack leaves its share to the others.
+  void run(int32_t thread, llvm::function_ref<void()> share) {
+    if (thread == 0)
+      return timed(share);
+    runOnStackOf(stackSize_, [&] {
+      std::fenv_t own;
+      std::fegetenv(&own);
+      std::fesetenv(&environment_);
+      timed(share);
+      raised_ |= std::fetestexcept(FE_ALL_EXCEPT);
+      std::fesetenv(&own);
+    });
+  }
+
+  void discount(Duration waited) { work_ -= waited.count(); }
+  /// The time of all threads together.
+  Duration work() const { return Duration(work_); }
+
+private:
+  void timed(llvm::function_ref<void()> share) { work_ += timeOf(share).count(); }
+
+  const size_t stackSize_;
+  std::fenv_t environment_;
+  std::atomic<int> raised_{0};
+  std::atomic<int64_t> work_{0};
+};
 
 class League {
 public:
   League(const Context &outer, const Clauses &clauses, llvm::function_ref<void()> team)
-      : team_(team), history_(outer.history), tripCount_(outer.tripCount),
-        isNowait_(outer.mayBeHiddenHelper),
-        givenCount_(firstGiven({clauses.teams, outer.launchTeams, libomp::maxTeams()})) {
-    start_.isTeam = true;
-    start_.parallelReducesLeague = outer.parallelReducesLeague;
-    // Teams that the program has counted out get all their threads, however short their work.
-    start_.history = givenCount_ > 1 ? nullptr : history_;
-    shareThreads(
-        firstGiven({clauses.teamThreadLimit, outer.launchThreads, libomp::teamsThreadLimit()}));
+      : team_(team), device_(outer.controls()), isNowait_(outer.mayBeHiddenHelper),
+        start_{.state = Context::State::Unopened,
+               .isTeam = true,
+               .device = outer.device,
+               .tripCount = outer.tripCount,
+               .history = outer.history,
+               .leagueRoom = &room_} {
+    const int32_t cores = device_.threads;
+    const int32_t given = firstGiven({clauses.teams, outer.launchTeams, device_.teams});
+    start_.teamCount = given > 0 ? given : defaultTeamCount(outer.tripCount, cores);
+    // Teams that the program has counted out get their threads, however short their work.
+    if (given > 0 && outer.tripCount == 0)
+      start_.history = nullptr;
+
+    // Limits that were written for a GPU would put hundreds of threads on each core.
+    const int32_t atOnce = std::min(start_.teamCount, cores);
+    const int32_t room = std::max(cores, device_.processors) / atOnce;
+    start_.threadLimit = std::min(room, firstGiven({clauses.teamThreadLimit, outer.launchThreads,
+                                                    device_.teamsThreadLimit, room}));
+    start_.threads = std::min(start_.threadLimit, cores / atOnce);
   }
 
   void run() {
+    introduceThisThread();
     if (start_.teamCount == 1)
       runHere();
-    else if (tripCount_ == 0)
-      spread();
+    else if (start_.history)
+      runAsBefore(*start_.history);
     else
-      runLoop();
+      spread();
   }
 
 private:
-  /// A team for each core suits a loop best, whether or not it has a `parallel` in it. A region
-  /// that is no loop and asks for threads gets them instead.
-  void shareThreads(int32_t limit) {
-    const InitialControls &initial = initialControls();
-    chooseCount(tripCount_ != 0 ? initial.threads : initial.threads / firstGiven({limit, 1}));
-    // Limits that were written for a GPU would put hundreds of threads on each core.
-    int32_t atOnce = std::min(start_.teamCount, initial.threads);
-    int32_t room = std::max(initial.threads, initial.processors) / atOnce;
-    start_.threadLimit = std::min(room, firstGiven({limit, room}));
-    start_.threads = std::min(start_.threadLimit, initial.threads / atOnce);
-  }
-
-  void chooseCount(int32_t best) {
-    if (tripCount_ != 0)
-      best = static_cast<int32_t>(std::min<uint64_t>(best, tripCount_));
-    start_.teamCount = firstGiven({givenCount_, best, 1});
-    start_.leagueLock = start_.teamCount > 1 ? &lock_ : nullptr;
-  }
-
-  /// Uses as many threads as the loop has been worth before. A new loop counts as long.
-  void runLoop() {
-    KernelHistory &history = *history_;
-    const int32_t threads = deviceThreads();
-    const bool isShort = history.shortTeams.predictsShort(tripCount_);
+  /// Uses as many threads as the region has been worth before. A new one counts as long.
+  void runAsBefore(KernelHistory &history) {
+    const uint64_t trips = start_.tripCount;
+    const bool isShort = history.shortTeams.predictsShort(trips);
     Duration work{};
     if (isShort) {
-      chooseCount(1);
       work = timeOf([&] { runHere(); });
-    } else if (history.moderateTeams.predictsShort(tripCount_)) {
-      // The thread that waits for a `nowait` region spins. A team thread on its core would lose
-      // more time than it saves.
-      std::optional<BusyThreads> waiter;
-      if (isNowait_)
-        waiter.emplace(1);
-      chooseCount(isNowait_ ? threads - 1 : threads);
-      work = spread();
     } else {
-      chooseCount(threads * kTeamsPerCore);
+      // The thread that waits for a `nowait` region spins. Unless the loop is long, a helper on its
+      // core would lose more time than it saves.
+      std::optional<BusyThreads> waiter;
+      if (isNowait_ && history.moderateTeams.predictsShort(trips))
+        waiter.emplace(1);
       work = spread();
     }
-    history.shortTeams.record(tripCount_, isShort, work,
-                              libomp::activeLevel() == 0 ? kTeamCost : kDeputyTeamCost);
-    history.moderateTeams.record(tripCount_, false, work, threads * kTimeSlice / 2);
+    Duration cost = mayLeadTeams() ? kOwnTeamCost : kDeputiesCost;
+    if (mayReduce())
+      cost += start_.teamCount * kTurnCost;
+    // Spread out, a short region takes about twice as long in all, as its data moves between
+    // caches.
+    history.shortTeams.record(trips, isShort, isShort ? work : work / 2, cost);
+    history.moderateTeams.record(trips, false, work, device_.threads * kTimeSlice / 2);
   }
 
-  void runHere() const { runInTurn(0, start_.teamCount); }
+  bool mayReduce() const {
+    return !start_.history || start_.history->mayReduce.load(std::memory_order_relaxed);
+  }
+
+  /// The order of a reduction: the first team of each core's run of teams, then the second of each,
+  /// and so on. So threads that take turns still work on the same data as in other loops.
+  int32_t teamAt(int32_t place) const {
+    const auto cores = static_cast<uint32_t>(device_.threads);
+    const uint32_t least = start_.teamCount / cores, longer = start_.teamCount % cores;
+    const uint32_t core = place % cores;
+    return static_cast<int32_t>(core * least + std::min(core, longer) + place / cores);
+  }
+
+  void runHere() const {
+    const bool isOrdered = mayReduce();
+    int32_t place = 0;
+    runEach([&] {
+      return place == start_.teamCount ? kNoTeam : isOrdered ? teamAt(place++) : place++;
+    });
+  }
 
   Duration spread() const {
-    Duration work = runOnFreeCores(start_.teamCount, kTeamsPerCore,
-                                   [&](int64_t begin, int64_t end) { runInTurn(begin, end); });
-    if (start_.teamCount >= deviceThreads())
-      noteFullTeam();
-    return work;
+    const bool leads = mayLeadTeams();
+    const Helpers helpers(leads ? HelperKind::OwnTeam : HelperKind::Deputies, start_.teamCount,
+                          device_.threads);
+    StandIns standIns(device_.threadStack);
+    if (mayReduce())
+      spreadInOrder(helpers, standIns);
+    else
+      spreadFreely(helpers, standIns);
+    if (leads && helpers.threads() == device_.threads)
+      noteOwnTeamAwake();
+    return standIns.work();
+  }
+
+  void spreadFreely(const Helpers &helpers, StandIns &standIns) const {
+    Parts parts(helpers, start_.teamCount, kMostTeamsPerCore);
+    helpers.run([&](int32_t thread) {
+      auto nextTeam = [&, claim = Parts::Claim{thread}] mutable {
+        return claim.begin != claim.end || parts.claimNext(claim)
+                   ? static_cast<int32_t>(claim.begin++)
+                   : kNoTeam;
+      };
+      standIns.run(thread, [&] { runEach(nextTeam); });
+    });
+  }
+
+  /// Each thread starts at its own place, and goes on to the first that nobody has. Whoever ends a
+  /// turn thus takes the next place if that is still free, and no thread waits for good.
+  void spreadInOrder(const Helpers &helpers, StandIns &standIns) const {
+    Turns turns;
+    std::atomic<int64_t> nextPlace{0};
+    llvm::SmallVector<uint8_t, 256> isTaken(helpers.threads());
+    auto tryTake = [&](int64_t place) {
+      return place >= helpers.threads() || std::atomic_ref(isTaken[place]).exchange(1) == 0;
+    };
+    std::atomic<bool> hasReduced{false};
+    helpers.run([&](int32_t thread) {
+      TeamTurn turn{turns};
+      auto nextTeam = [&, place = int64_t{thread}, isFirst = true] mutable {
+        if (!std::exchange(isFirst, false) || !tryTake(place))
+          while (!tryTake(place = nextPlace++))
+            ;
+        if (std::exchange(turn.isTaken, false)) {
+          hasReduced.store(true, std::memory_order_relaxed);
+          turns.pass(turn.ticket);
+        }
+        turn.ticket = static_cast<uint32_t>(place);
+        return place < start_.teamCount ? teamAt(static_cast<int32_t>(place)) : kNoTeam;
+      };
+      standIns.run(thread, [&] { runEach(nextTeam, &turn); });
+      standIns.discount(turn.waited);
+    });
+    // Only a loop is sure to do the same next time.
+    if (!hasReduced && start_.history && start_.tripCount != 0)
+      start_.history->mayReduce.store(false, std::memory_order_relaxed);
   }
 
   /// One opened context serves team after team, for as long as they leave no traces in it.
-  void runInTurn(int64_t begin, int64_t end) const {
-    while (begin < end) {
+  template <typename Next> void runEach(Next nextTeam, TeamTurn *turn = nullptr) const {
+    for (int32_t team = nextTeam(); team != kNoTeam;) {
       InitialThread initial;
       threadContext = start_;
       threadContext.mayBeHiddenHelper = isNowait_ && &threadContext == launcher_;
+      threadContext.teamTurn = turn;
       do {
-        threadContext.teamNumber = static_cast<int32_t>(begin++);
+        threadContext.teamNumber = team;
         team_();
-      } while (begin < end && !threadContext.leftTraces);
+        team = nextTeam();
+      } while (team != kNoTeam && !threadContext.leftTraces);
     }
   }
 
+  static constexpr int32_t kNoTeam = -1;
+
   const llvm::function_ref<void()> team_;
-  KernelHistory *const history_;
-  const uint64_t tripCount_;
+  const DeviceControls &device_;
   const bool isNowait_;
-  const int32_t givenCount_;
   const Context *const launcher_ = &threadContext;
+  TeamRoom room_;
   /// What each team starts with, but for its number.
-  Context start_{Context::State::Unopened};
-  SpinLock lock_;
+  Context start_;
 };
 
 } // namespace

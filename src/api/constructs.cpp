@@ -8,6 +8,7 @@
 #include "api/strided_decoder.h"
 #include "runtime/constructs.h"
 #include "runtime/process.h"
+#include "support/host_pause.h"
 
 namespace ferry {
 namespace {
@@ -83,6 +84,8 @@ Error refuseStridedMap() {
 } // namespace
 
 OffloadDevice *constructDevice(int64_t number, Construct &construct) {
+  if (construct.isNowait)
+    keepLibompThroughPauses();
   if (number == kDefaultDevice)
     number = defaultDevice();
   construct.device = static_cast<int32_t>(number);

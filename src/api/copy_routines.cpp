@@ -5,6 +5,7 @@
 #include "runtime/libomp.h"
 #include "runtime/user_copies.h"
 #include "runtime/user_memory.h"
+#include "support/host_pause.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -138,6 +139,7 @@ int runInTask(CopyRequest &request, Error described, DependObjects after) {
   constexpr int32_t kTied = 1;
   int32_t thread = __kmpc_global_thread_num(&kNowhere);
   request.call.isNowait = true;
+  keepLibompThroughPauses();
   TaskHeader *task = __kmpc_omp_target_task_alloc(&kNowhere, thread, kTied, sizeof(TaskHeader),
                                                   sizeof(void *), runCopyTask, request.call.device);
   requestOf(task).store(new CopyRequest(std::move(request)));

@@ -3,38 +3,37 @@
 #include "api/export.h"
 #include "plugins/host/call.h"
 #include "plugins/host/context.h"
-#include "plugins/host/libomp.h"
+#include "plugins/host/driven_loop.h"
 #include "plugins/host/regions.h"
-#include "plugins/host/static_loop.h"
-
-#include <utility>
 
 namespace ferry::host {
 namespace {
 
-/// Takes an iteration, counted from 0, and what the loop captured.
-template <typename Index> using LoopBody = void (*)(Index, void *);
+/// A function of one iteration, with what the loop captured.
+template <typename Index> struct LoopBody {
+  using Function = void (*)(Index, void *);
 
-template <typename Index>
-void shareAmongThreads(LoopBody<Index> body, void *captured, uint64_t begin, uint64_t trips,
-                       Index chunk) {
-  forEachChunk(trips, chunk, thisThread(), [=](uint64_t first, uint64_t size) {
-    for (uint64_t index = begin + first; index != begin + first + size; ++index)
-      body(static_cast<Index>(index), captured);
-  });
-}
+  void operator()(uint64_t first, uint64_t size) const {
+    const LoopBody body = *this; // In registers, as the calls might change anything in memory.
+    for (uint64_t index = first; index != first + size; ++index)
+      body.function(static_cast<Index>(index), body.captured);
+  }
 
-template <typename Run> void shareAmongTeams(uint64_t trips, uint64_t chunk, Run run) {
-  // A reduction inside an iteration is the team's own affair.
-  SpinLock *leagueLock = std::exchange(threadContext.leagueLock, nullptr);
-  forEachChunk(trips, chunk, thisTeam(), run);
-  threadContext.leagueLock = leagueLock;
-}
+  Function function;
+  void *captured;
+};
 
 } // namespace
 
 /// -1 lets the calling thread run the region. Only one thread of each team enters a kernel.
-FERRY_EXPORT int32_t __kmpc_target_init(void *, void *) { return -1; }
+FERRY_EXPORT int32_t __kmpc_target_init(const uint8_t *environment, void *) {
+  // Where each team of a `distribute parallel do` has one iteration, more threads would be idle.
+  constexpr size_t kModeAt = 2;
+  constexpr uint8_t kSpmd = 2;
+  if (threadContext.hasOneIteration() && environment[kModeAt] == kSpmd)
+    threadContext.threads = threadContext.threadLimit = 1;
+  return -1;
+}
 FERRY_EXPORT void __kmpc_target_deinit() {}
 
 FERRY_EXPORT void __kmpc_parallel_60(const Ident *, int32_t, int32_t condition, int32_t threads,
@@ -49,24 +48,20 @@ FERRY_EXPORT void __kmpc_parallel_60(const Ident *, int32_t, int32_t condition, 
 }
 
 #define FERRY_DEFINE_STATIC_LOOPS(suffix, Index)                                                   \
-  FERRY_EXPORT void __kmpc_for_static_loop_##suffix(const Ident *, LoopBody<Index> body,           \
-                                                    void *captured, Index trips, Index,            \
-                                                    Index chunk, uint8_t) {                        \
-    shareAmongThreads(body, captured, 0, trips, chunk);                                            \
+  FERRY_EXPORT void __kmpc_for_static_loop_##suffix(                                               \
+      const Ident *location, LoopBody<Index>::Function body, void *captured, Index trips, Index,   \
+      Index chunk, uint8_t) {                                                                      \
+    runWorksharingLoop(location, trips, chunk, LoopBody<Index>{body, captured});                   \
   }                                                                                                \
   FERRY_EXPORT void __kmpc_distribute_static_loop_##suffix(                                        \
-      const Ident *, LoopBody<Index> body, void *captured, Index trips, Index chunk, uint8_t) {    \
-    shareAmongTeams(trips, chunk, [=](uint64_t first, uint64_t size) {                             \
-      for (uint64_t index = first; index != first + size; ++index)                                 \
-        body(static_cast<Index>(index), captured);                                                 \
-    });                                                                                            \
+      const Ident *, LoopBody<Index>::Function body, void *captured, Index trips, Index chunk,     \
+      uint8_t) {                                                                                   \
+    runDistributeLoop(trips, chunk, LoopBody<Index>{body, captured});                              \
   }                                                                                                \
   FERRY_EXPORT void __kmpc_distribute_for_static_loop_##suffix(                                    \
-      const Ident *, LoopBody<Index> body, void *captured, Index trips, Index, Index teamChunk,    \
-      Index threadChunk, uint8_t) {                                                                \
-    shareAmongTeams(trips, teamChunk, [=](uint64_t first, uint64_t size) {                         \
-      shareAmongThreads(body, captured, first, size, threadChunk);                                 \
-    });                                                                                            \
+      const Ident *, LoopBody<Index>::Function body, void *captured, Index trips, Index,           \
+      Index teamChunk, Index threadChunk, uint8_t) {                                               \
+    runCombinedLoop(trips, teamChunk, threadChunk, LoopBody<Index>{body, captured});               \
   }
 
 FERRY_DEFINE_STATIC_LOOPS(4u, uint32_t)

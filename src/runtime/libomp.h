@@ -31,6 +31,10 @@ struct TaskHeader {
 extern "C" {
 int omp_get_default_device();
 ferry::OffloadPolicy __kmpc_get_target_offload();
+/// 0 on a thread that libomp does not know. Nearly every other call makes it known.
+uint64_t __kmpc_get_taskid();
+/// 0 until libomp has started.
+int32_t __kmpc_global_num_threads(const ferry::Ident *);
 int32_t __kmpc_global_thread_num(const ferry::Ident *);
 ferry::TaskHeader *__kmpc_omp_target_task_alloc(const ferry::Ident *, int32_t thread, int32_t flags,
                                                 size_t taskSize, size_t sharedSize,

@@ -3,6 +3,7 @@
 #include "runtime/device_list.h"
 #include "runtime/libomp.h"
 #include "runtime/operation.h"
+#include "support/settings.h"
 
 #include <cxxabi.h>
 #include <pthread.h>
@@ -15,7 +16,7 @@ constinit thread_local bool isRenewingExitWatch = false;
 /// Stands for a library of its own, so that its one exit handler can be taken off the list.
 constinit char exitWatchOwner = 0;
 constinit std::atomic<bool> isLibompEnding{false};
-constinit thread_local int lastDefaultDevice = 0;
+constinit thread_local std::optional<int> lastDefaultDevice;
 
 /// Runs after the destructors of all that links to Ferry, and before libomp's.
 [[gnu::destructor]] void noteEndOfLibomp() { isLibompEnding = true; }
@@ -60,9 +61,11 @@ void watchForExit() {
 bool isExiting() { return hasExitBegun; }
 
 int defaultDevice() {
-  if (!isLibompEnding.load(std::memory_order_relaxed)) [[likely]]
-    lastDefaultDevice = omp_get_default_device();
-  return lastDefaultDevice;
+  if (isLibompEnding.load(std::memory_order_relaxed)) [[unlikely]]
+    return lastDefaultDevice.value_or(settings().defaultDevice);
+  if (!lastDefaultDevice && __kmpc_get_taskid() == 0 && __kmpc_global_num_threads(&kNowhere) != 0)
+    return static_cast<int>(settings().defaultDevice);
+  return lastDefaultDevice.emplace(omp_get_default_device());
 }
 
 void watchForFork() { pthread_atfork(beforeFork, afterFork, afterForkInChild); }

@@ -10,7 +10,8 @@ void watchForExit();
 bool isExiting();
 
 /// omp_get_default_device(), for threads that may outlive libomp. A call after its destructor would
-/// start it again, which aborts; from then on a thread keeps its last answer.
+/// start it again, which aborts; from then on a thread keeps its last answer. A thread that libomp
+/// does not know stays unknown to it, since the end of a known one stops its hidden helpers.
 int defaultDevice();
 
 /// Makes fork() wait until no CPU device is in the middle of a mapping step, so that the child can

@@ -15,12 +15,24 @@ struct PauseWatcher {
 };
 
 constinit std::atomic<const PauseWatcher *> pauseWatchers{nullptr};
+constinit std::atomic<bool> isLibompKept{false};
 
 int pauseHost(int kind) {
   if (kind == static_cast<int>(PauseKind::Soft) || kind == static_cast<int>(PauseKind::Hard))
     for (const PauseWatcher *watcher = pauseWatchers; watcher; watcher = watcher->next)
       watcher->prepare(static_cast<PauseKind>(kind));
-  return __kmpc_pause_resource(kind);
+  if (kind != static_cast<int>(PauseKind::Hard) || !isLibompKept)
+    return __kmpc_pause_resource(kind);
+  constexpr int kResume = 0; // libomp refuses to pause twice.
+  __kmpc_pause_resource(kResume);
+  return __kmpc_pause_resource(static_cast<int>(PauseKind::Soft));
+}
+
+void interceptPause() {
+  static constinit std::atomic<bool> isIntercepted{false};
+  const link_map *libomp = linkMapOf(reinterpret_cast<void *>(__kmpc_pause_resource));
+  if (libomp && !isIntercepted.exchange(true))
+    redirectOwnCalls(*libomp, "__kmpc_pause_resource", reinterpret_cast<void *>(pauseHost));
 }
 
 } // namespace
@@ -29,8 +41,12 @@ void beforeHostPause(void (*prepare)(PauseKind)) {
   auto *watcher = new PauseWatcher{prepare, pauseWatchers};
   while (!pauseWatchers.compare_exchange_weak(watcher->next, watcher))
     ;
-  if (const link_map *libomp = linkMapOf(reinterpret_cast<void *>(__kmpc_pause_resource)))
-    redirectOwnCalls(*libomp, "__kmpc_pause_resource", reinterpret_cast<void *>(pauseHost));
+  interceptPause();
+}
+
+void keepLibompThroughPauses() {
+  if (!isLibompKept.load(std::memory_order_relaxed) && !isLibompKept.exchange(true))
+    interceptPause();
 }
 
 } // namespace ferry

@@ -13,4 +13,8 @@ enum class PauseKind : uint8_t { Soft = 1, Hard = 2 };
 /// dynamic loader.
 void beforeHostPause(void (*prepare)(PauseKind));
 
+/// libomp survives a hard pause only if it has no other initial thread and no hidden helpers. Call
+/// this when there may be one: from then on a hard pause is a soft one, as OpenMP allows.
+void keepLibompThroughPauses();
+
 } // namespace ferry

@@ -92,10 +92,12 @@ void assignToDevices(Settings &values, typename Kind::Type DeviceSettings::*fiel
     return;
   }
   auto assign = [&](SettingsByDevice &all) {
-    if (variable.scope == Scope::OneDevice)
-      all.numbered.try_emplace(variable.device, all.others).first->second.*field = *value;
-    else
-      all.others.*field = *value;
+    DeviceSettings &device =
+        variable.scope == Scope::OneDevice
+            ? all.numbered.try_emplace(variable.device, all.others).first->second
+            : all.others;
+    device.*field = *value;
+    device.hasOwnValues |= variable.scope != Scope::Plain;
   };
   assign(values.cpus);
   if (reachesGpus)

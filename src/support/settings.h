@@ -55,6 +55,9 @@ FERRY_SETTING_KIND(Text, std::string, "text")
 struct DeviceSettings {
 #define FERRY_DEVICE_SETTING(field, Kind, name, reach, meaning) setting::Kind::Type field{};
 #include "support/settings.def"
+
+  /// Some variable with a suffix applies.
+  bool hasOwnValues = false;
 };
 
 struct SettingsByDevice {

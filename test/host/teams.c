@@ -1,9 +1,9 @@
 // Teams on a CPU device: their number, their limits, loops, reductions, and that they run at once.
 // REQUIRES: host
 // REASON: a GPU chooses its geometry by other rules.
-// RUN: %compile -Wno-pass-failed && env OMP_NUM_THREADS=4 %run %t 4
+// RUN: %compile -Wno-pass-failed && env OMP_NUM_THREADS=4 %run %t 32
 // RUN: env OMP_NUM_THREADS=4 OMP_NUM_TEAMS=5 OMP_TEAMS_THREAD_LIMIT=1 %run %t 5
-// RUN: %compile-19 -Wno-pass-failed && env OMP_NUM_THREADS=4 %run %t 4
+// RUN: %compile-19 -Wno-pass-failed && env OMP_NUM_THREADS=4 %run %t 32
 #include "check.h"
 
 #include <limits.h>

@@ -31,6 +31,21 @@ TEST(StaticLoop, DealsEachIterationOnce) {
         expectEachIterationOnce(trips, chunk, workers);
 }
 
+TEST(StaticLoop, KnowsWhichSchedulesOverflow) {
+  constexpr uint64_t kMost = 40;
+  for (uint64_t trips = 1; trips <= kMost; ++trips)
+    for (uint64_t chunk : {1, 2, 3, 7, 19, 50})
+      for (uint64_t workers = 1; workers < 7; ++workers) {
+        bool overflows = false;
+        for (uint64_t number = 0; number < workers; ++number)
+          forEachChunk(trips, chunk, {number, workers}, [&](uint64_t first, uint64_t) {
+            overflows |= first + shareOfLoop(trips, chunk, {number, workers}).stride > kMost;
+          });
+        EXPECT_EQ(stepsPast(kMost, trips, chunk, workers), overflows)
+            << trips << " in chunks of " << chunk << " for " << workers;
+      }
+}
+
 TEST(WorkHistory, PredictsOnlyLoopsNoLongerThanAShortOne) {
   WorkHistory history;
   EXPECT_FALSE(history.predictsShort(1));

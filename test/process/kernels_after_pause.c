@@ -1,0 +1,54 @@
+// Kernels work after omp_pause_resource, wherever they were launched from before it.
+// UNSUPPORTED: llvm
+// REASON: libomp does not survive a hard pause after a `nowait` construct.
+// RUN: %compile
+// RUN: %run %t serial
+// RUN: %run %t parallel
+// RUN: %run %t nowait
+#include "check.h"
+
+#include <unistd.h>
+
+static int kept = 0;
+
+static void launch(void) {
+  int count = 0;
+#pragma omp target parallel for num_threads(2) reduction(+ : count)
+  for (int i = 0; i < 100; i++)
+    count++;
+#pragma omp target teams distribute parallel for reduction(+ : count)
+  for (int i = 0; i < 1000; i++)
+    count++;
+  CHECK_EQ(count, 1100);
+}
+
+// Out of line, as the compiler would keep a thread id that a hard pause ends.
+__attribute__((noinline)) static void runPhase(const char *place) {
+  if (strcmp(place, "parallel") == 0) {
+#pragma omp parallel num_threads(2)
+    launch();
+  } else if (strcmp(place, "nowait") == 0) {
+#pragma omp target update to(kept) nowait
+#pragma omp target nowait
+    {
+    }
+#pragma omp taskwait
+  }
+  launch();
+}
+
+int main(int argc, char **argv) {
+  REQUIRE_DEVICE();
+  alarm(120);
+#pragma omp target enter data map(to : kept)
+  for (int round = 0; round < 6; round++) {
+    runPhase(argv[1]);
+    omp_pause_resource_t kind = round % 3 == 1 ? omp_pause_soft : omp_pause_hard;
+    if (round % 2 == 0)
+      omp_pause_resource_all(kind);
+    else
+      omp_pause_resource(kind, omp_get_initial_device());
+  }
+  runPhase(argv[1]);
+  CHECK_TRUE(isPresent(&kept));
+}
