@@ -3,6 +3,7 @@
 # usage: install.sh from_prefix|from_deb|from_git SOURCE_FOLDER BUILD_FOLDER
 set -euo pipefail
 source_folder=$2 build_folder=$3
+search_paths=$source_folder/test/install/Inputs/search_paths.sh
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -24,6 +25,7 @@ from_prefix() {
   (cd "moved here" && find . ! -type d ! -path './share/doc/*' | LC_ALL=C sort)
   echo "mentions of the build: $(grep -rlF -e "$build_folder" -e "$source_folder/" -e "$scratch" \
     "moved here/lib/cmake" "moved here/lib/pkgconfig" | wc -l)"
+  "$search_paths" "moved here"
   build_consumer "-DCMAKE_PREFIX_PATH=$scratch/moved here"
   mv "moved here" again
   run_example run again/bin/ferry run -- built/heat
@@ -34,6 +36,7 @@ from_deb() {
   dpkg-deb --field ferry_*.deb Package Depends
   dpkg-deb --extract ferry_*.deb root
   (cd root && find . ! -type d ! -path './usr/lib/ferry/*' | LC_ALL=C sort)
+  "$search_paths" root
   build_consumer "-DCMAKE_PREFIX_PATH=$scratch/root/usr"
   local flags
   read -ra flags < <(PKG_CONFIG_PATH=$scratch/root/usr/lib/pkgconfig pkg-config --cflags --libs ferry)
@@ -48,7 +51,7 @@ from_git() {
   cp -r "$source_folder"/{CMakeLists.txt,LICENSE,cmake,docs,include,plugins,src,tools} origin
   git -C origin add .
   git -C origin -c user.name=Test -c user.email=test@example.org commit -qm Ferry
-  build_consumer "-DFERRY_URL=file://$scratch/origin" -DCMAKE_CXX_COMPILER=clang++-22
+  build_consumer "-DFERRY_URL=file://$scratch/origin"
 }
 
 "$1"
