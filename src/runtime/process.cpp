@@ -3,10 +3,12 @@
 #include "runtime/device_list.h"
 #include "runtime/libomp.h"
 #include "runtime/operation.h"
+#include "support/host_pause.h"
 #include "support/settings.h"
 
 #include <cxxabi.h>
 #include <pthread.h>
+#include <unistd.h>
 
 namespace ferry {
 namespace {
@@ -63,8 +65,12 @@ bool isExiting() { return hasExitBegun; }
 int defaultDevice() {
   if (isLibompEnding.load(std::memory_order_relaxed)) [[unlikely]]
     return lastDefaultDevice.value_or(settings().defaultDevice);
-  if (!lastDefaultDevice && __kmpc_get_taskid() == 0 && __kmpc_global_num_threads(&kNowhere) != 0)
-    return static_cast<int>(settings().defaultDevice);
+  if (!lastDefaultDevice) [[unlikely]] {
+    if (__kmpc_get_taskid() == 0 && __kmpc_global_num_threads(&kNowhere) != 0)
+      return static_cast<int>(settings().defaultDevice);
+    if (gettid() != getpid())
+      keepLibompThroughPauses();
+  }
   return lastDefaultDevice.emplace(omp_get_default_device());
 }
 

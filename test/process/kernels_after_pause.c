@@ -1,12 +1,14 @@
 // Kernels work after omp_pause_resource, wherever they were launched from before it.
-// UNSUPPORTED: llvm
-// REASON: libomp does not survive a hard pause after a `nowait` construct.
+// REQUIRES: host, ferry
+// REASON: on LLVM, libomp does not survive a hard pause after a `nowait` construct.
 // RUN: %compile
 // RUN: %run %t serial
 // RUN: %run %t parallel
 // RUN: %run %t nowait
+// RUN: %run %t thread
 #include "check.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 static int kept = 0;
@@ -22,6 +24,20 @@ static void launch(void) {
   CHECK_EQ(count, 1100);
 }
 
+static pthread_barrier_t phaseEdge;
+
+static void *launchInEachPhase(void *unused) {
+  for (;;) {
+    pthread_barrier_wait(&phaseEdge);
+    int device = omp_get_default_device();
+#pragma omp target map(device)
+    device++;
+    CHECK_EQ(device, 1);
+    pthread_barrier_wait(&phaseEdge);
+  }
+  return unused;
+}
+
 // Out of line, as the compiler would keep a thread id that a hard pause ends.
 __attribute__((noinline)) static void runPhase(const char *place) {
   if (strcmp(place, "parallel") == 0) {
@@ -33,6 +49,9 @@ __attribute__((noinline)) static void runPhase(const char *place) {
     {
     }
 #pragma omp taskwait
+  } else if (strcmp(place, "thread") == 0) {
+    pthread_barrier_wait(&phaseEdge);
+    pthread_barrier_wait(&phaseEdge);
   }
   launch();
 }
@@ -40,6 +59,9 @@ __attribute__((noinline)) static void runPhase(const char *place) {
 int main(int argc, char **argv) {
   REQUIRE_DEVICE();
   alarm(120);
+  pthread_barrier_init(&phaseEdge, NULL, 2);
+  pthread_t thread;
+  pthread_create(&thread, NULL, launchInEachPhase, NULL);
 #pragma omp target enter data map(to : kept)
   for (int round = 0; round < 6; round++) {
     runPhase(argv[1]);
