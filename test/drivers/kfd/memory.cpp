@@ -114,8 +114,8 @@ int Memory::available(kfd_ioctl_get_available_memory_args &request) {
 }
 
 int Memory::setSharedRange(kfd_ioctl_svm_args &request) {
-  if (request.op != KFD_IOCTL_SVM_OP_SET_ATTR)
-    refuse("reading a shared range's attributes is not modelled");
+  if (request.op != KFD_IOCTL_SVM_OP_SET_ATTR) // The runtime reads them only to describe a fault.
+    return EINVAL;
   if (request.size == 0 || request.size % kPage != 0 || request.start_addr % kPage != 0)
     return EINVAL;
   if (!isMappedOnHost(request.start_addr, request.size))
