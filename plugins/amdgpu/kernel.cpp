@@ -26,11 +26,13 @@ constexpr size_t kImplicitAlignment = 8;
 /// The compiler cannot bound the stack of a kernel with recursion or indirect calls.
 uint32_t stackBytesOf(const KernelSymbol &symbol, const KernelMetadata &metadata) {
   constexpr uint64_t kDefaultDynamicStack = 16 << 10;
-  constexpr uint64_t kLargestStack = 262128; // The runtime's own limit.
+  constexpr uint64_t kLargestStackOfWave = 8'387'584; // What the hardware's register can say.
+  constexpr uint64_t kStackAlignment = 16;
   if (!metadata.hasDynamicStack)
     return symbol.privateBytes;
-  uint64_t wanted = std::min(settings().stackSize.value_or(kDefaultDynamicStack), kLargestStack);
-  return std::max(symbol.privateBytes, uint32_t(llvm::alignTo(wanted, 16)));
+  uint64_t wanted = std::min(settings().stackSize.value_or(kDefaultDynamicStack),
+                             kLargestStackOfWave / metadata.warpSize);
+  return std::max(symbol.privateBytes, uint32_t(llvm::alignTo(wanted, kStackAlignment)));
 }
 
 uint16_t dimensionCountOf(const Geometry &geometry) {
