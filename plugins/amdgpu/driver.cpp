@@ -1,11 +1,32 @@
 #include "plugins/amdgpu/driver.h"
 
+#include "plugins/common/gpu/exit_order.h"
+
 namespace ferry::amdgpu {
+namespace {
+
+/// From version 6.3 on, the runtime makes the static objects that we need only once it is
+/// initialised.
+bool hasNoStaticObjectsYet(const DriverLibrary &library) {
+  void (*newIn63)() = nullptr;
+  decltype(hsa_system_get_info) *ask = nullptr;
+  library.find("hsa_amd_enable_logging", newIn63);
+  library.find("hsa_system_get_info", ask);
+  uint16_t version = 0;
+  return newIn63 != nullptr &&
+         ask(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) == HSA_STATUS_ERROR_NOT_INITIALIZED;
+}
+
+} // namespace
 
 constinit Driver driver;
 
 Expected<DriverLibrary> openDriver() {
-  return DriverLibrary::open("libhsa-runtime64.so.1", DeviceKind::Amdgpu);
+  FERRY_TRY_ASSIGN(DriverLibrary library,
+                   DriverLibrary::open("libhsa-runtime64.so.1", DeviceKind::Amdgpu));
+  if (hasNoStaticObjectsYet(library))
+    noteNoEarlierHandlers(DeviceKind::Amdgpu);
+  return library;
 }
 
 Expected<Driver> bindDriver() {

@@ -16,7 +16,7 @@ struct Driver {
 
 extern constinit Driver driver;
 
-/// Loads the library and calls nothing in it.
+/// Loads the library and starts nothing in it.
 Expected<DriverLibrary> openDriver();
 /// Looks the functions up. Like openDriver(), it needs the dynamic loader.
 Expected<Driver> bindDriver();

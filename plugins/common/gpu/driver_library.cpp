@@ -7,14 +7,13 @@
 namespace ferry {
 
 Expected<DriverLibrary> DriverLibrary::open(const char *name, DeviceKind kind) {
-  void *handle = dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  void *handle = loadDriver(name, kind);
   if (!handle) {
     llvm::StringRef cause = dlerror();
     if (cause.starts_with(name) && cause.contains("No such file"))
       return makeError(ErrorCode::NotFound, "{0} was not found", name);
     return makeError(ErrorCode::NotFound, "{0} cannot be loaded: {1}", name, cause);
   }
-  reserveExitPlace(handle, kind);
   return DriverLibrary(name, handle);
 }
 

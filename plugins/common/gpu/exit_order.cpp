@@ -1,7 +1,11 @@
 #include "plugins/common/gpu/exit_order.h"
 
 #include "plugins/common/gpu/gpu_device.h"
+#include "plugins/common/gpu/load_hook.h"
 #include "support/module_imports.h"
+#include "support/settings.h"
+
+#include "llvm/Support/Path.h"
 
 #include <cstdlib>
 #include <cxxabi.h>
@@ -10,55 +14,118 @@
 namespace ferry {
 namespace {
 
+/// Runs `question` under the lock that keeps the list of modules still.
+bool askOfModules(llvm::function_ref<bool()> question) {
+  auto ask = [](dl_phdr_info *, size_t, void *data) {
+    return (*static_cast<decltype(question) *>(data))() ? 1 : -1;
+  };
+  return dl_iterate_phdr(ask, &question) == 1;
+}
+
+const link_map *ferryModule() { return linkMapOf(reinterpret_cast<const void *>(&loadDriver)); }
+
+llvm::StringRef fileNameOf(const link_map &module) {
+  return llvm::sys::path::filename(module.l_name);
+}
+
 /// Whether the loader will finalise Ferry before the driver. It goes in load order, except that a
 /// library waits for all that need it.
 bool isFinalisedBefore(const link_map &driver) {
-  struct Search {
-    const link_map &driver;
+  return askOfModules([&] {
     bool isBefore = false;
-  } search{driver};
-  // The callback runs under the lock that keeps the list of modules still.
-  auto visit = [](dl_phdr_info *, size_t, void *data) {
-    auto &[last, isBefore] = *static_cast<Search *>(data);
-    const link_map *ferry = linkMapOf(reinterpret_cast<const void *>(&reserveExitPlace));
-    for (const link_map *module = last.l_prev; module; module = module->l_prev)
-      isBefore |= module == ferry;
-    for (const link_map *module = last.l_next; module; module = module->l_next)
+    for (const link_map *module = driver.l_prev; module; module = module->l_prev)
+      isBefore |= module == ferryModule();
+    for (const link_map *module = driver.l_next; module; module = module->l_next)
       isBefore &= !needsLibrary(*module, "libomptarget") &&
                   !needsLibrary(*module, "libLLVMOffload") &&
                   !needsLibrary(*module, "libFerryOffload");
-    return 1;
-  };
-  dl_iterate_phdr(visit, &search);
-  return search.isBefore;
+    return isBefore;
+  });
+}
+
+/// Whether the program needs the driver, by itself or through other libraries. The handlers of its
+/// constructors are then older than the one from which the loader finalises all modules.
+bool cameWithProgram(const link_map &driver) {
+  return askOfModules([&] {
+    const link_map *needed = &driver;
+    for (const link_map *module = driver.l_prev; module; module = module->l_prev)
+      if (needsLibrary(*module, fileNameOf(*needed)))
+        needed = module;
+    return needed->l_prev == nullptr;
+  });
+}
+
+void loseDevices(DeviceKind kind) {
+  for (Device *device = Device::newestEnlisted(); device; device = device->olderEnlisted())
+    if (device->properties().kind == kind)
+      llvm::consumeError(static_cast<GpuDevice *>(device)->driverExited());
 }
 
 /// It takes no lock, as a forked child runs it too.
 template <DeviceKind Kind> class ExitPlace {
 public:
-  static void reserve(void *library) {
-    if (isReserved.exchange(true) ||
-        dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&driver)) != 0 ||
-        std::atexit(runUnlessLaterWillDo) != 0)
+  static void *load(const char *name) {
+    constexpr int kFlags = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
+    if (!settings().redirectDriverExit)
+      return dlopen(name, kFlags);
+    driverName.store(name);
+    void *library = dlopen(name, kFlags | RTLD_NOLOAD);
+    if (library == nullptr)
+      library = openWithHook(name, kFlags, collectFromTheStart);
+    if (library != nullptr && !isReserved.exchange(true) &&
+        dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&driver)) == 0 &&
+        std::atexit(runUnlessLaterWillDo) == 0)
+      collect(*driver);
+    return library;
+  }
+
+  static void noteAllHandlers() { hasAllHandlers.store(true); }
+
+  static void noteUse() {
+    if (!isReserved.exchange(true))
+      std::atexit(run);
+  }
+
+  static void run() {
+    if (!isReserved.load() || hasRun.load())
       return;
-    redirectImports(*driver, [](llvm::StringRef name) {
+    GpuDevice::finishAtExit(Kind);
+    if (kEndsOnlyByHandlers) // CUDA's driver says itself that it has gone. HSA's would hang.
+      loseDevices(Kind);
+    hasRun.store(true);
+    for (Handler *next = newest.exchange(nullptr); next;) {
+      std::unique_ptr<Handler> handler(next);
+      handler->function(handler->argument);
+      next = handler->older;
+    }
+  }
+
+private:
+  /// HSA's runtime has nothing to finalise but its handlers, which destroy its static objects.
+  static constexpr bool kEndsOnlyByHandlers = Kind == DeviceKind::Amdgpu;
+
+  struct Handler {
+    void (*function)(void *);
+    void *argument;
+    Handler *older;
+  };
+
+  static void collect(const link_map &module) {
+    redirectImports(module, [](llvm::StringRef name) {
       return name == "__cxa_atexit"     ? reinterpret_cast<void *>(&postpone)
              : name == "__cxa_finalize" ? reinterpret_cast<void *>(&finalize)
                                         : nullptr;
     });
   }
 
-  static void runIfPutOff() {
-    if (isPutOff)
-      run();
+  /// Runs inside dlopen, whose lock keeps the list of modules still.
+  static void collectFromTheStart() {
+    for (const link_map *module = ferryModule(); module; module = module->l_next)
+      if (fileNameOf(*module) == driverName.load()) {
+        collect(*module);
+        noteAllHandlers();
+      }
   }
-
-private:
-  struct Handler {
-    void (*function)(void *);
-    void *argument;
-    Handler *older;
-  };
 
   static int postpone(void (*function)(void *), void *argument, void *library) {
     if (hasRun.load())
@@ -69,51 +136,50 @@ private:
     return 0;
   }
 
-  /// A place reserved before the program's own start-up is reached only when libraries are
-  /// finalised, and the driver's turn may come before ours.
+  /// The driver's turn to be finalised may come before ours.
   static void finalize(void *library) {
+    if (kEndsOnlyByHandlers && !hasRun.load())
+      return; // exit() runs what is left in its list after the last module is finalised.
     run();
     abi::__cxa_finalize(library);
   }
 
   static void runUnlessLaterWillDo() {
-    isPutOff = isFinalisedBefore(*driver);
-    if (!isPutOff)
+    bool lasts = kEndsOnlyByHandlers ? hasAllHandlers.load() || cameWithProgram(*driver)
+                                     : isFinalisedBefore(*driver);
+    if (!lasts)
       run();
   }
 
-  static void run() {
-    if (hasRun.load())
-      return;
-    GpuDevice::finishAtExit(Kind);
-    hasRun.store(true);
-    for (Handler *next = newest.exchange(nullptr); next;) {
-      std::unique_ptr<Handler> handler(next);
-      handler->function(handler->argument);
-      next = handler->older;
-    }
-  }
-
+  static inline std::atomic<const char *> driverName{nullptr};
+  static inline std::atomic<bool> hasAllHandlers{false};
   static inline std::atomic<bool> isReserved{false};
   static inline link_map *driver = nullptr;
-  static inline bool isPutOff = false;
   static inline std::atomic<bool> hasRun{false};
   static inline std::atomic<Handler *> newest{nullptr};
 };
 
+using CudaExit = ExitPlace<DeviceKind::Cuda>;
+using HsaExit = ExitPlace<DeviceKind::Amdgpu>;
+
 /// Runs after the destructor functions of the program, and of all libraries that need Ferry.
 [[gnu::destructor]] void endDriversWithFerry() {
-  ExitPlace<DeviceKind::Cuda>::runIfPutOff();
-  ExitPlace<DeviceKind::Amdgpu>::runIfPutOff();
+  CudaExit::run();
+  HsaExit::run();
 }
 
 } // namespace
 
-void reserveExitPlace(void *library, DeviceKind kind) {
-  if (kind == DeviceKind::Cuda)
-    ExitPlace<DeviceKind::Cuda>::reserve(library);
-  else
-    ExitPlace<DeviceKind::Amdgpu>::reserve(library);
+void *loadDriver(const char *name, DeviceKind kind) {
+  return kind == DeviceKind::Cuda ? CudaExit::load(name) : HsaExit::load(name);
+}
+
+void noteNoEarlierHandlers(DeviceKind kind) {
+  kind == DeviceKind::Cuda ? CudaExit::noteAllHandlers() : HsaExit::noteAllHandlers();
+}
+
+void noteDriverInUse(DeviceKind kind) {
+  kind == DeviceKind::Cuda ? CudaExit::noteUse() : HsaExit::noteUse();
 }
 
 } // namespace ferry

@@ -1,12 +1,17 @@
 // A queue's life, and waiting for it.
 #include "plugins/common/gpu/gpu_queue.h"
 
+#include "plugins/common/gpu/exit_order.h"
+
 #include <chrono>
 #include <thread>
 
 namespace ferry {
 
-GpuQueue::GpuQueue(GpuDevice &device) : device_(device) { device_.add(*this); }
+GpuQueue::GpuQueue(GpuDevice &device) : device_(device) {
+  device_.add(*this);
+  noteDriverInUse(device_.properties().kind);
+}
 
 GpuQueue::~GpuQueue() {
   device_.remove(*this);
