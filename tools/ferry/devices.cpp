@@ -1,4 +1,5 @@
 // `ferry devices`: what this machine has, what a program holds, and which of them fit.
+#include "amd_compiler.h"
 #include "commands.h"
 #include "program.h"
 #include "run.h"
@@ -102,7 +103,8 @@ std::vector<ProgramFile> withNeededLibraries(ProgramFile program) {
   std::vector<ProgramFile> files;
   if (libraries) {
     for (const std::string &name : libraries->missing)
-      warn(format("{0} was not found, so any images in it are not listed", name));
+      if (!llvm::StringRef(name).starts_with("libomptarget.so")) // A runtime holds none.
+        warn(format("{0} was not found, so any images in it are not listed", name));
     files = std::move(libraries->found);
   } else {
     warn(format("cannot list the libraries of '{0}': {1}", program.path,
@@ -123,9 +125,14 @@ Expected<int> listDevices(const Request &request) {
   bool isHere = llvm::sys::fs::is_regular_file(name);
   FERRY_TRY_ASSIGN(ProgramFile program, readProgram(isHere ? name.str() : locateProgram(name)));
   std::vector<ProgramFile> files = withNeededLibraries(std::move(program));
-  llvm::erase_if(files, [](const ProgramFile &file) { return file.images.empty(); });
 
   printMachine();
+  for (const ProgramFile &file : files)
+    if (std::optional<std::string> why = whyBuiltForAmd(file)) {
+      outs() << format("\n{0}.\n", *why);
+      return 0;
+    }
+  llvm::erase_if(files, [](const ProgramFile &file) { return file.images.empty(); });
   std::vector<Device *> usable;
   for (const ProgramFile &file : files)
     printImages(file, usable);

@@ -38,6 +38,15 @@ Error readDynamicSection(const Elf &elf, const Elf::Elf_Shdr &section, ProgramFi
   return Error::success();
 }
 
+Error readImports(const Elf &elf, const Elf::Elf_Shdr &section, ProgramFile &program) {
+  FERRY_TRY_ASSIGN(auto symbols, elf.symbols(&section));
+  FERRY_TRY_ASSIGN(StringRef names, elf.getLinkAsStrtab(section));
+  for (const Elf::Elf_Sym &symbol : symbols)
+    if (symbol.isUndefined() && symbol.getBinding() == llvm::ELF::STB_GLOBAL)
+      program.imports.push_back(names.substr(symbol.st_name).split('\0').first);
+  return Error::success();
+}
+
 Error readSections(ProgramFile &program) {
   FERRY_TRY_ASSIGN(Elf elf, Elf::create(program.contents->getBuffer()));
   FERRY_TRY_ASSIGN(auto sections, elf.sections());
@@ -51,6 +60,10 @@ Error readSections(ProgramFile &program) {
     StringRef bytes = llvm::toStringRef(contents);
     if (section.sh_type == llvm::ELF::SHT_DYNAMIC)
       FERRY_TRY(readDynamicSection(elf, section, program));
+    else if (section.sh_type == llvm::ELF::SHT_DYNSYM)
+      FERRY_TRY(readImports(elf, section, program));
+    else if (name == ".comment")
+      program.compilers = bytes;
     else if (name == ".llvm.offloading")
       FERRY_TRY(splitImages(bytes, program.images));
     else if (name == "llvm_offload_entries" || name == "omp_offloading_entries")

@@ -13,6 +13,10 @@ struct ProgramFile {
   std::unique_ptr<llvm::MemoryBuffer> contents;
   llvm::StringRef interpreter;
   std::vector<llvm::StringRef> neededNames;
+  /// The symbols that it must get from a library.
+  std::vector<llvm::StringRef> imports;
+  /// What the compilers and the linker wrote of themselves.
+  llvm::StringRef compilers;
   /// DT_RPATH, which unlike DT_RUNPATH is searched before LD_LIBRARY_PATH.
   bool hasRpath = false;
   /// Each in its offload wrapper.

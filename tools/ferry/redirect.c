@@ -40,9 +40,12 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
   if (!findOurs(file, &wanted)) {
     if (stage == LA_SER_ORIG)
       dprintf(STDERR_FILENO,
-              "ferry: warning: the program does not run on Ferry, which has no %s; build it with "
-              "clang 19 to 23\n",
-              file);
+              "ferry: warning: the program does not run on Ferry, which has no %s%s; build it with "
+              "LLVM's clang 19 to 23 or flang 22\n",
+              file,
+              strstr(file, "git") ? ", the runtime of AMD's amdclang and amdflang or of a "
+                                    "development version of LLVM"
+                                  : "");
     return (char *)name;
   }
   if (stage != LA_SER_ORIG) {

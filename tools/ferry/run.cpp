@@ -3,6 +3,7 @@
 // program does, and says once what is wrong with them.
 #include "run.h"
 
+#include "amd_compiler.h"
 #include "commands.h"
 #include "program.h"
 
@@ -52,14 +53,23 @@ void warnIfBuiltForHostOnly(const ProgramFile &program) {
                 program.path));
 }
 
-Expected<int> becomeProgram(const Request &request) {
-  FERRY_TRY_ASSIGN(std::string folder, preferOwnLibraries());
-  const char *name = request.operands.front();
+Error putFerryUnder(const char *name) {
   std::optional<ProgramFile> program = llvm::expectedToOptional(readProgram(locateProgram(name)));
+  if (std::optional<std::string> why = program.and_then(whyLinkedForAmd)) {
+    warn(*why + ". It is started without Ferry");
+    return Error::success();
+  }
+  FERRY_TRY_ASSIGN(std::string folder, preferOwnLibraries());
   if (program)
     warnIfBuiltForHostOnly(*program);
   if (!program || !followsLibraryPath(*program, folder))
     redirectLoader(folder);
+  return Error::success();
+}
+
+Expected<int> becomeProgram(const Request &request) {
+  const char *name = request.operands.front();
+  FERRY_TRY(putFerryUnder(name));
   if (request.devicePerRank)
     setenv("FERRY_DEVICE_PER_RANK", "on", true);
   execvp(name, request.operands.data());

@@ -3,11 +3,27 @@
 #include "llvm/Support/Endian.h"
 
 namespace ferry {
+namespace {
+
+constexpr size_t kModeAt = 2;
+
+} // namespace
+
+bool KernelEnvironment::isAmdsOwn(llvm::StringRef bytes) {
+  constexpr char kBigJumpLoop = 7, kCrossTeamReduction = 8;
+  return bytes.size() > kModeAt &&
+         (bytes[kModeAt] == kBigJumpLoop || bytes[kModeAt] == kCrossTeamReduction);
+}
 
 Expected<KernelEnvironment> KernelEnvironment::parse(llvm::StringRef bytes) {
   constexpr size_t kSizeWithSlots = 48, kSizeWithoutSlots = 40;
-  constexpr size_t kModeAt = 2, kMinThreadsAt = 4, kMaxThreadsAt = 8;
+  constexpr size_t kMinThreadsAt = 4, kMaxThreadsAt = 8;
   constexpr size_t kReductionBytesAt = 20, kReductionSlotsAt = 24;
+  if (isAmdsOwn(bytes))
+    return makeError(ErrorCode::InvalidImage,
+                     "its execution mode {0} is one of AMD's amdclang and amdflang, whose programs "
+                     "need AMD's own runtime; rebuild it with LLVM's clang 19 to 23 or flang 22",
+                     static_cast<unsigned>(bytes[kModeAt]));
   if (bytes.size() != kSizeWithSlots && bytes.size() != kSizeWithoutSlots)
     return makeError(ErrorCode::InvalidImage,
                      "its environment has {0} bytes, which is not the form of clang 19 to 23",

@@ -18,6 +18,8 @@ struct KernelEnvironment {
 
   /// Takes the symbol's bytes: 48 for clang 19-22, 40 for clang 23.
   static Expected<KernelEnvironment> parse(llvm::StringRef bytes);
+  /// Whether it has a mode that only AMD's fork of LLVM knows.
+  static bool isAmdsOwn(llvm::StringRef bytes);
 };
 
 /// What the driver says of a kernel.
