@@ -86,12 +86,13 @@ void ChunkCache::keep(const Chunk &chunk) {
   uint64_t allowed = isSmall ? UINT64_MAX : allowance(now, size);
   if (size > std::min(limit_, allowed))
     return discard(chunk);
-  add(chunk, now);
-  bool isUnswept = budget_.needsSweeping() && !wakeSweeper();
-  shrink(isUnswept ? CacheBudget::kAlwaysAllowed : allowed, now);
+  if (add(chunk, allowed, now))
+    shrink(allowed, now);
+  if (budget_.needsSweeping() && !wakeSweeper()) // Nobody would take the chunks back later.
+    shrink(CacheBudget::kAlwaysAllowed, now);
 }
 
-void ChunkCache::add(const Chunk &chunk, Time now) {
+bool ChunkCache::add(const Chunk &chunk, uint64_t allowed, Time now) {
   Locked locked(lock_);
   if (spareAges_.empty()) {
     auto cached = byAge_.insert(byAge_.end(), {chunk, now, {}});
@@ -108,6 +109,7 @@ void ChunkCache::add(const Chunk &chunk, Time now) {
   }
   cached_ += chunk.raw.size();
   budget_.cached_ += chunk.raw.size();
+  return holdsTooMuch(allowed, now);
 }
 
 Chunk ChunkCache::remove(ByAge::iterator cached) {
@@ -165,12 +167,20 @@ uint64_t ChunkCache::allowance(Time now, uint64_t arriving) {
   return allowed;
 }
 
-template <typename IsUnwanted> void ChunkCache::discardWhile(IsUnwanted isUnwanted) {
+bool ChunkCache::holdsTooMuch(uint64_t allowed, Time now) const {
+  if (byAge_.empty())
+    return false;
+  if (now - byAge_.front().freed >= kLongestIdle)
+    allowed = std::min(allowed, CacheBudget::kAlwaysAllowed);
+  return cached_ > limit_ || budget_.cached_.load(std::memory_order_relaxed) > allowed;
+}
+
+void ChunkCache::shrink(uint64_t allowed, Time now) {
   while (true) {
     Chunk oldest;
     {
       Locked locked(lock_);
-      if (byAge_.empty() || !(cached_ > limit_ || isUnwanted(byAge_.front())))
+      if (!holdsTooMuch(allowed, now))
         return;
       oldest = remove(byAge_.begin());
       ++leaving_;
@@ -178,14 +188,6 @@ template <typename IsUnwanted> void ChunkCache::discardWhile(IsUnwanted isUnwant
     discard(oldest);
     --leaving_;
   }
-}
-
-void ChunkCache::shrink(uint64_t allowed, Time now) {
-  discardWhile([&](const Cached &oldest) {
-    bool isIdle = now - oldest.freed >= kLongestIdle;
-    return budget_.cached_.load(std::memory_order_relaxed) >
-           (isIdle ? CacheBudget::kAlwaysAllowed : allowed);
-  });
 }
 
 void ChunkCache::sweep() {
@@ -196,7 +198,7 @@ void ChunkCache::sweep() {
 }
 
 void ChunkCache::trim() {
-  discardWhile([](const Cached &) { return true; });
+  shrink(0, Time());
   // The caller counts on the room, also on that of a chunk that another thread is giving back.
   for (Backoff backoff; leaving_.load() != 0;)
     backoff.pause();

@@ -87,7 +87,8 @@ private:
 
   std::optional<Chunk> takeCached(size_t size, size_t alignment);
   Expected<Chunk> takeNew(size_t size, size_t alignment);
-  void add(const Chunk &chunk, Time now);
+  /// Returns whether the oldest chunk now has to go.
+  bool add(const Chunk &chunk, uint64_t allowed, Time now);
   Chunk remove(ByAge::iterator cached) FERRY_REQUIRES(lock_);
 
   void noteDismissed(size_t size, Time freed) FERRY_REQUIRES(lock_);
@@ -97,8 +98,8 @@ private:
 
   /// What the budget allows, given that `arriving` more bytes are about to be free.
   uint64_t allowance(Time now, uint64_t arriving);
-  /// Discards the oldest chunk for as long as `isUnwanted` says so of it.
-  template <typename IsUnwanted> void discardWhile(IsUnwanted isUnwanted);
+  bool holdsTooMuch(uint64_t allowed, Time now) const FERRY_REQUIRES(lock_);
+  /// Discards the oldest chunks for as long as that is so.
   void shrink(uint64_t allowed, Time now);
 
   MemoryDriver &driver_;

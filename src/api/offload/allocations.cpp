@@ -34,6 +34,9 @@ Expected<DeviceAddress> Allocations::allocate(ListedDevice &listed, ol_alloc_typ
   if (!made)
     return made.takeError();
   Locked locked(lock_);
+  // A false block stays, or the tree would free its root and make it again with each allocation.
+  if (blocks_.empty())
+    blocks_.try_emplace(DeviceAddress());
   blocks_.try_emplace(made->address, OwnedBlock{DeviceRange::ofSize(made->address, size), &listed,
                                                 made->block, type});
   return made->address;
@@ -93,7 +96,8 @@ void Allocations::freeAll() {
     all.swap(blocks_);
   }
   for (const auto &[address, owned] : all)
-    releaseBlock(owned);
+    if (owned)
+      releaseBlock(owned);
 }
 
 OwnedBlock Allocations::find(DeviceAddress address) const {

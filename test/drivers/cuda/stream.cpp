@@ -128,6 +128,8 @@ CUDA_API cuStreamSynchronize(CUstream stream) {
 
 CUDA_API cuCtxSynchronize() {
   CUDA_ENTER(kNeedsContext | kWaits);
+  if (pendingWork().empty())
+    return synchronize(nullptr);
   auto marker = std::make_shared<Work>();
   for (const WorkPtr &work : pendingWork())
     if (work->device == currentContext()->device)
