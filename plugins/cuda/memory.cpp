@@ -68,7 +68,8 @@ bool CudaDevice::awaitProgram() {
   for (Device *each = newestEnlisted(); each && isComplete; each = each->olderEnlisted())
     if (each->properties().kind == DeviceKind::Cuda)
       isComplete = static_cast<CudaDevice *>(each)->awaitPrimaryContext();
-  driver_.cuCtxSetCurrent(current);
+  if (driver_.cuCtxSetCurrent(current) != kSuccess)
+    UndisturbedThread::noteState(nullptr);
   return isComplete;
 }
 

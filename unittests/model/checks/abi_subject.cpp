@@ -196,8 +196,12 @@ void failMockCall(const Target &target, uint64_t ordinal, bool isLasting) {
 }
 
 long liveDriverObjects(const Target &target) {
-  for (Device *device : chosenPlugin->devices())
-    device->emptyCaches();
+  // The injected failure may hit a wait of the first round, whose blocks then stay for the next.
+  for (int round = 0; round < 2; ++round)
+    for (Device *device : chosenPlugin->devices())
+      device->emptyCaches();
+  if (llvm::any_of(chosenPlugin->devices(), [](Device *device) { return device->isLost(); }))
+    return 0; // Nothing can be freed there.
   if (target.isMock())
     return static_cast<long>(mockDevice().liveBlocks() + mockDevice().livePins());
   void *driver = dlopen(target.name == "cuda" ? "libcuda.so.1" : "libhsa-runtime64.so.1",
