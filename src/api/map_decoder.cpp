@@ -11,6 +11,11 @@
 namespace ferry {
 namespace {
 
+/// Above this bit, a raw map type holds the number of the entry's parent, counted from 1.
+constexpr int kMemberShift = 48;
+
+MapType without(MapType type, uint32_t bits) { return type.bits() & ~bits; }
+
 HostAddress pointerAt(HostAddress cell) {
   HostAddress value;
   std::memcpy(&value, cell.pointer(), sizeof value);
@@ -58,8 +63,11 @@ Error MapDecoder::decode() {
 void MapDecoder::decodeOther(uint32_t index, uint64_t *word) {
   const MapArguments &arguments = construct_.arguments;
   RawEntry entry = entryAt(arguments, index, word);
-  if (!word && entry.type.any(MapType::ReturnAddress))
+  if (!word && entry.type.any(MapType::ReturnAddress) && construct_.kind != ConstructKind::ExitData)
     entry.result = reinterpret_cast<uint64_t *>(&arguments.bases[index]);
+  if (entry.type.all(MapType::PointerAndObject | MapType::Present) && spareDescriptor(index) &&
+      entry.size == 0)
+    entry.type = without(entry.type, MapType::Present); // No data, so none is absent.
   if ((arguments.types[index] & kStridedType) != 0)
     sawStrided_ = true;
   else if (arguments.mappers && arguments.mappers[index] && entry.size != 0 &&
@@ -67,6 +75,29 @@ void MapDecoder::decodeOther(uint32_t index, uint64_t *word) {
     expand(entry, arguments.mappers[index]);
   else
     add(entry);
+}
+
+/// flang maps an array as a parent entry, the pieces of its descriptor, the descriptor's pointer and
+/// then the data, which is entry `index`. `present` asks about the data alone, as the descriptor is
+/// often a temporary. clang marks the parent too, and then the pointer is a list item of its own.
+bool MapDecoder::spareDescriptor(uint32_t index) {
+  const MapArguments &arguments = construct_.arguments;
+  auto parentOf = [&](uint32_t member) {
+    return static_cast<uint64_t>(arguments.types[member]) >> kMemberShift;
+  };
+  uint64_t parent = parentOf(index);
+  if (parent == 0 || parent > index || (arguments.types[parent - 1] & MapType::Present) != 0)
+    return false;
+  HostAddress descriptor(arguments.bases[index]);
+  uint32_t piece = index;
+  for (Item &item : llvm::reverse(list_.items)) {
+    if (piece == 0 || parentOf(piece - 1) != parent ||
+        (item.range.begin != descriptor && item.range.begin != descriptor + sizeof(void *)))
+      break;
+    item.type = without(item.type, MapType::Present);
+    --piece;
+  }
+  return piece != index;
 }
 
 Error MapDecoder::explainInvalid() const {
@@ -120,6 +151,8 @@ inline void MapDecoder::add(const RawEntry &entry) {
     addPrivate(entry);
   } else if (type.any(MapType::Attach)) {
     addAttachment(entry);
+  } else if (type.any(MapType::ReturnAddress)) {
+    addReturned(entry);
   } else if (type.any(MapType::PointerAndObject) && entry.base) {
     list_.attach(HostRange::ofSize(entry.base, sizeof(void *)),
                  static_cast<uint32_t>(list_.items.size()), Attachment::When::AlwaysMappingPointer,
@@ -128,11 +161,26 @@ inline void MapDecoder::add(const RawEntry &entry) {
     list_.items.back().base = pointerAt(entry.base);
   } else {
     addSection(entry);
-    // A bare use_device_ptr takes no reference, so the end of its region must drop none.
-    if (entry.size == 0 && type.any(MapType::ReturnAddress) &&
-        !type.any(MapType::To | MapType::From))
-      list_.items.back().type = type.bits() | MapType::LookupOnly;
   }
+}
+
+/// The start of `target data` writes a device address over the entry's base, and the end passes that
+/// back. So the end cannot find a base pointer, and the start must not map one.
+void MapDecoder::addReturned(const RawEntry &entry) {
+  // A bare use_device_ptr takes no reference, so the end of its region must drop none.
+  bool isBare = entry.size == 0 && !entry.type.any(MapType::To | MapType::From);
+  auto number = static_cast<uint32_t>(list_.items.size());
+  addSection(entry);
+  Item &item = list_.items.back();
+  if (isBare)
+    item.type = entry.type.bits() | MapType::LookupOnly;
+  if (!entry.type.any(MapType::PointerAndObject) || !entry.base ||
+      construct_.kind == ConstructKind::ExitData)
+    return;
+  item.base = pointerAt(entry.base);
+  if (!isBare)
+    list_.attach(HostRange::ofSize(entry.base, sizeof(void *)), number, Attachment::When::Always,
+                 entry.begin, entry.name);
 }
 
 void MapDecoder::addPrivate(const RawEntry &entry) {
@@ -177,8 +225,10 @@ void MapDecoder::expand(const RawEntry &entry, void *mapper) {
       void (*)(void *handle, void *base, void *begin, int64_t size, int64_t type, const char *name);
   if (!isValid(entry))
     return;
-  inherited_ = entry.type.bits() & (MapType::Always | MapType::Close | MapType::Present |
-                                    MapType::Delete | MapType::Hold);
+  inherited_ =
+      entry.type.bits() & (MapType::Always | MapType::Close | MapType::Delete | MapType::Hold);
+  mustBePresent_ =
+      entry.type.any(MapType::Present) ? HostRange::ofSize(entry.begin, entry.size) : HostRange();
   reinterpret_cast<Mapper>(mapper)(this, entry.base.pointer(), entry.begin.pointer(), entry.size,
                                    entry.type.bits(), entry.name);
   if (entry.result) {
@@ -189,10 +239,10 @@ void MapDecoder::expand(const RawEntry &entry, void *mapper) {
 }
 
 void MapDecoder::addComponent(RawEntry entry) {
+  entry.type = without(entry.type, MapType::Parameter).bits() | inherited_;
   // An empty section has no storage that could be present.
-  uint32_t inherited = entry.size == 0 ? inherited_ & ~uint32_t{MapType::Present} : inherited_;
-  entry.type =
-      (entry.type.bits() | inherited) & ~uint32_t{MapType::Parameter | MapType::ReturnAddress};
+  if (mustBePresent_.contains(entry.begin) && entry.size != 0)
+    entry.type = entry.type.bits() | MapType::Present;
   add(entry);
 }
 

@@ -42,6 +42,8 @@ private:
   void add(const RawEntry &entry);
   void addSection(const RawEntry &entry);
   void addAttachment(const RawEntry &entry);
+  [[gnu::noinline]] void addReturned(const RawEntry &entry);
+  [[gnu::noinline]] bool spareDescriptor(uint32_t index);
   void addPrivate(const RawEntry &entry);
   [[gnu::noinline]] void addCapture(const RawEntry &entry);
   uint32_t addLookup(HostRange range, HostAddress base, const char *name, uint64_t *result);
@@ -55,6 +57,8 @@ private:
   uint64_t *nextWord_;
   /// The directive's modifiers, which mappers do not pass on to their components.
   uint32_t inherited_ = 0;
+  /// The object that is being expanded, if it is `present`. That does not reach its pointees.
+  HostRange mustBePresent_;
   bool sawStrided_ = false;
   /// The first entry that cannot be mapped. A mapper cannot be stopped, so it is reported later.
   std::optional<RawEntry> invalid_;
