@@ -10,6 +10,8 @@
 
 namespace ferry {
 
+class Image;
+
 /// Each plugin derives its own. It belongs to its Image.
 class Kernel {
 public:
@@ -17,6 +19,9 @@ public:
   virtual ~Kernel() = default;
 
   const std::string &name() const { return name_; }
+
+  /// The image through which the OpenMP runtime found it, which sets this.
+  const Image *image = nullptr;
 
 private:
   std::string name_;
@@ -26,6 +31,8 @@ private:
 struct ImageOptions {
   int32_t deviceNumber = 0;
   int32_t deviceCount = 1;
+  /// An address in the executable or library whose device code this is, if it is any one's.
+  const void *library = nullptr;
 };
 
 /// A function that host code may name and device code may call.
@@ -45,6 +52,14 @@ public:
   /// One of them may be inside the dynamic loader, in a library's constructor. So a thread must
   /// not make the others wait for it while it needs the loader's lock.
   virtual Error load() = 0;
+
+  /// Before load(): has a variable start out as `value`, which another image has constructed and
+  /// will destroy. Returns false if the image cannot do that, or no longer.
+  virtual bool inherit(llvm::StringRef /*name*/, llvm::ArrayRef<std::byte> /*value*/) {
+    return false;
+  }
+  /// Whether its kernels may run the code of other images, or name their variables.
+  virtual bool usesOtherImages() const { return false; }
 
   /// These fail with NotFound if the image has no such symbol.
   virtual Expected<Kernel *> findKernel(llvm::StringRef name) = 0;

@@ -6,7 +6,10 @@
 
 namespace ferry::host {
 
-HostImage::~HostImage() { indirectTable(deviceIndex_).remove(this); }
+HostImage::~HostImage() {
+  indirectTable(deviceIndex_).remove(this);
+  module_->close();
+}
 
 Expected<Kernel *> HostImage::findKernel(llvm::StringRef name) {
   std::optional<ElfSymbol> symbol = module_->elf().findSymbol(name);

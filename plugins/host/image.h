@@ -15,6 +15,10 @@ public:
   ~HostImage() override;
 
   Error load() override { return module_->load(); }
+  bool inherit(llvm::StringRef name, llvm::ArrayRef<std::byte> value) override {
+    return module_->inherit(name, value);
+  }
+  bool usesOtherImages() const override { return module_->usesOtherModules(); }
   Expected<Kernel *> findKernel(llvm::StringRef name) override;
   Expected<DeviceRange> findGlobal(llvm::StringRef name) override;
   Error setIndirectFunctions(llvm::ArrayRef<IndirectFunction> functions) override;

@@ -2,12 +2,15 @@
 
 #include "plugins/host/context.h"
 #include "plugins/host/imports.h"
+#include "support/mangling.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <map>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,10 +18,15 @@
 namespace ferry::host {
 namespace {
 
-/// The start of the loader's `struct link_map`. <link.h> has macros that clash with LLVM's names.
-struct LinkMapStart {
-  uintptr_t base;
-};
+/// The module whose dlopen this thread is in.
+constinit thread_local Module *moduleBeingLoaded = nullptr;
+
+/// The modules that this thread has loaded in order to bind another, and their constructors by
+/// rank.
+using Postponed = std::map<uint64_t, std::vector<uintptr_t>>;
+constinit thread_local Postponed *postponedConstructors = nullptr;
+
+void doNothing() {}
 
 Error systemFailure(const char *action) {
   ErrorCode code = errno == ENOMEM ? ErrorCode::OutOfMemory : ErrorCode::DriverFailure;
@@ -70,7 +78,7 @@ public:
   ~File() {
     // The program may have closed it, and have the number for a file of its own.
     if (identity_ && identityOf(descriptor_) == identity_)
-      close(descriptor_);
+      ::close(descriptor_);
   }
 
   Error write(llvm::StringRef bytes, size_t offset) const {
@@ -93,6 +101,9 @@ private:
   const std::optional<llvm::sys::fs::UniqueID> identity_ = identityOf(descriptor_);
 };
 
+Module::Module(ModuleList &list, uint64_t rank, const ImageOptions &options)
+    : list_(list), rank_(rank), options_(options), library_(linkMapOf(options.library)) {}
+
 Module::~Module() {
   if (!handle_)
     return;
@@ -111,8 +122,19 @@ Error Module::read(llvm::StringRef bytes) {
   if (Error error = parse({bytes_.const_data(), bytes_.size()}))
     return makeError(ErrorCode::InvalidImage, "cannot use the CPU image: {0}",
                      takeFailure(std::move(error)).message);
+  std::string symbols = object_.bindSymbols([&](llvm::StringRef name) {
+    // The C library's _init calls this hook for profilers, if it is defined.
+    AnyFunction routine = name == "__gmon_start__"
+                              ? anyFunction(beforeConstructors)
+                              : findDeviceRoutine(name, list_.deviceIndex(), options_);
+    if (name == "__llvm_omp_indirect_call_lookup")
+      usesOtherModules_ = true;
+    return DeviceAddress(reinterpret_cast<uintptr_t>(routine));
+  });
+  FERRY_TRY(file->write(symbols, object_.symbolTable().data() - bytes_.const_data()));
   Locked locked(mutex_);
-  file_ = std::move(file);
+  if (isAffordable(file->descriptor()))
+    file_ = std::move(file);
   return Error::success();
 }
 
@@ -122,17 +144,37 @@ Error Module::parse(llvm::StringRef bytes) {
   return Error::success();
 }
 
+/// Null once the module is loaded.
+Expected<std::shared_ptr<Module::File>> Module::fileToLoad() {
+  Locked locked(mutex_);
+  if (handle_)
+    return nullptr;
+  if (!file_) {
+    auto file = std::make_shared<File>();
+    FERRY_TRY(file->write({bytes_.const_data(), bytes_.size()}, 0));
+    file_ = std::move(file);
+  }
+  return file_;
+}
+
 Error Module::load() {
-  FERRY_TRY_ASSIGN(std::shared_ptr<File> file, boundFile());
-  if (!file)
-    return Error::success();
+  FERRY_TRY_ASSIGN(std::shared_ptr<File> file, fileToLoad());
+  if (file)
+    FERRY_TRY(open(*file));
+  Locked locked(mutex_);
+  return failure_ ? makeError(*failure_) : Error::success();
+}
+
+Error Module::open(const File &file) {
   // Threads that race open the same file, which the loader knows by its inode. It runs the
   // constructors for the first, under a lock that a thread inside another library's constructor
   // already has.
   InitialThread forConstructors;
-  std::string path = uniquePathTo(file->descriptor());
+  std::string path = uniquePathTo(file.descriptor());
+  Module *outer = std::exchange(moduleBeingLoaded, this);
   void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  LinkMapStart *loaded = nullptr;
+  moduleBeingLoaded = outer;
+  const link_map *loaded = nullptr;
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) != 0) {
     llvm::StringRef cause = dlerror();
     if (access("/proc/self/fd", X_OK) != 0)
@@ -141,12 +183,12 @@ Error Module::load() {
       cause.consume_front(": ");
     return makeError(ErrorCode::InvalidImage, "cannot load the CPU image: {0}", cause);
   }
+  start(*loaded); // If it was linked without the C library's start files.
   {
     Locked locked(mutex_);
     if (!handle_) {
       handle_ = handle;
-      base_ = loaded->base;
-      if (!isAffordable(file->descriptor()))
+      if (!isAffordable(file.descriptor()))
         file_.reset();
       return Error::success();
     }
@@ -155,54 +197,104 @@ Error Module::load() {
   return Error::success();
 }
 
-/// Null once the module is loaded.
-Expected<std::shared_ptr<Module::File>> Module::boundFile() {
-  if (base_ != 0)
-    return nullptr;
-  Modules providers;
-  const Modules earlier = list_.openedBefore(*this);
-  auto resolve = [&](llvm::StringRef name) { return resolveImport(name, earlier, providers); };
-  FERRY_TRY_ASSIGN(std::string symbols, object_.bindSymbols(resolve));
+void Module::beforeConstructors() {
+  const link_map *loaded = linkMapOf(__builtin_return_address(0));
+  Module *module = moduleBeingLoaded;
+  if (!loaded || !module)
+    return;
+  // Modules that refer to each other are all bound first, and then constructed in the host's order.
+  Postponed all;
+  bool isOutermost = !postponedConstructors;
+  if (isOutermost)
+    postponedConstructors = &all;
+  module->start(*loaded);
+  if (!isOutermost || !all.empty())
+    postponedConstructors->emplace(module->rank_,
+                                   module->takeFunctions(module->object_.constructors()));
+  if (isOutermost)
+    postponedConstructors = nullptr;
+  for (const auto &[rank, constructors] : all)
+    for (uintptr_t constructor : constructors)
+      reinterpret_cast<void (*)(int, char **, char **)>(constructor)(0, nullptr, environ);
+}
+
+void Module::start(const link_map &loaded) {
+  std::vector<Inheritance> inherited;
+  {
+    Locked locked(mutex_);
+    if (base_ != 0)
+      return;
+    loaded_ = &loaded;
+    base_ = loadBiasOf(loaded);
+    inherited.swap(inherited_);
+  }
+  Error error = link();
+  for (const Inheritance &variable : inherited)
+    if (!error)
+      error = takeOver(variable);
+  if (error) {
+    // The loader cannot be stopped, so it is left with nothing to run.
+    takeFunctions(object_.constructors());
+    takeFunctions(object_.destructors());
+  }
   Locked locked(mutex_);
-  // A thread that comes second may have read a half-written table, and its result is dropped.
-  if (!isBound_) {
-    FERRY_TRY(file_->write(symbols, object_.symbolTable().data() - bytes_.const_data()));
-    providers_.swap(providers);
-    isBound_ = true;
-  }
-  return file_;
+  if (error)
+    failure_ = takeFailure(std::move(error));
 }
 
-/// Null leaves the symbol to the loader.
-Expected<DeviceAddress> Module::resolveImport(llvm::StringRef name, const Modules &earlier,
-                                              Modules &providers) const {
-  if (AnyFunction routine = findDeviceRoutine(name, list_.deviceIndex(), options_))
-    return DeviceAddress(reinterpret_cast<uintptr_t>(routine));
-  for (const std::shared_ptr<Module> &other : earlier) {
-    if (!other->provides(name))
-      continue;
-    FERRY_TRY(other->load());
-    if (!llvm::is_contained(providers, other))
-      providers.push_back(other);
-    return other->addressOf(*other->elf_.findSymbol(name));
-  }
-  return DeviceAddress();
-}
-
-/// Compilers hide device functions, after which they look like static ones. What tells them apart
-/// is that the image's library exports the host's version.
-bool Module::provides(llvm::StringRef name) const {
-  Dl_info library;
-  if (!elf_.findSymbol(name) || dladdr(origin_, &library) == 0)
+bool Module::inherit(llvm::StringRef name, llvm::ArrayRef<std::byte> value) {
+  std::optional<ElfSymbol> symbol = elf_.findSymbol(name);
+  Locked locked(mutex_);
+  if (base_ != 0 || !symbol || symbol->isFunction)
     return false;
-  void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  Dl_info definer;
-  bool exports = handle && dladdr(dlsym(handle, name.str().c_str()), &definer) != 0 &&
-                 definer.dli_fbase == library.dli_fbase;
-  if (handle)
-    dlclose(handle);
-  dlerror(); // The program must not take a failure here for one of its own.
-  return exports;
+  inherited_.emplace_back(name.str(), *symbol, value.take_front(symbol->size).vec());
+  return true;
+}
+
+/// A variable that several modules define is constructed under a guard. clang's device code
+/// destroys it without one.
+Error Module::takeOver(const Inheritance &variable) const {
+  FERRY_TRY(store(variable.symbol.value, variable.value.data(), variable.value.size()));
+  constexpr uint8_t kConstructed = 1;
+  std::optional<ElfSymbol> guard = elf_.findExport(guardNameOf(variable.name));
+  // That of a local variable is inherited like the variable, which may not be constructed yet.
+  if (!guard || isStaticLocal(variable.name))
+    return Error::success();
+  FERRY_TRY(store(guard->value, &kConstructed, sizeof kConstructed));
+  std::optional<ElfSymbol> destructor = elf_.findSymbol("__dtor_" + variable.name);
+  if (destructor)
+    takeFunctions(object_.destructors(), base_ + destructor->value);
+  return Error::success();
+}
+
+std::vector<uintptr_t> Module::takeFunctions(DeviceRange array, uintptr_t only) const {
+  auto nothing = reinterpret_cast<uintptr_t>(doNothing);
+  std::vector<uintptr_t> taken;
+  for (DeviceAddress slot = array.begin; slot < array.end; slot = slot + sizeof nothing) {
+    uintptr_t function = *(slot + base_).pointer<uintptr_t>();
+    if ((only == 0 || function == only) &&
+        !llvm::errorToBool(store(slot.value(), &nothing, sizeof nothing)))
+      taken.push_back(function);
+  }
+  return taken;
+}
+
+void Module::close() {
+  list_.forget(*this);
+  auto isLater = [&](const std::shared_ptr<Module> &other) { return other->rank_ > rank_; };
+  Modules later;
+  {
+    Locked locked(mutex_);
+    llvm::copy_if(providers_, std::back_inserter(later), isLater);
+    std::erase_if(providers_, isLater);
+  }
+  if (later.empty())
+    return;
+  // Those may hold this module in turn, so it lets go of them now, and its destructors cannot wait.
+  InitialThread forDestructors;
+  std::vector<uintptr_t> destructors = takeFunctions(object_.destructors());
+  for (uintptr_t destructor : llvm::reverse(destructors))
+    reinterpret_cast<void (*)()>(destructor)();
 }
 
 Expected<DeviceAddress> Module::addressOf(const ElfSymbol &symbol) const {
@@ -211,13 +303,26 @@ Expected<DeviceAddress> Module::addressOf(const ElfSymbol &symbol) const {
   return DeviceAddress(base_ + symbol.value);
 }
 
+Error Module::protect(uint64_t offset, size_t size, int access) const {
+  uintptr_t begin = base_ + offset;
+  uintptr_t page = llvm::alignDown(begin, kPageSize);
+  if (mprotect(reinterpret_cast<void *>(page), begin + size - page, access) != 0)
+    return systemFailure("change the protection of a CPU image");
+  return Error::success();
+}
+
 Error Module::makeWritable(const ElfSymbol &symbol) const {
   if (!object_.isConstant(symbol.value))
     return Error::success();
-  uintptr_t begin = base_ + symbol.value;
-  uintptr_t page = llvm::alignDown(begin, getpagesize());
-  if (mprotect(reinterpret_cast<void *>(page), begin + symbol.size - page, PROT_READ | PROT_WRITE))
-    return systemFailure("make a constant of a CPU image writable");
+  return protect(symbol.value, symbol.size, PROT_READ | PROT_WRITE);
+}
+
+Error Module::store(uint64_t offset, const void *bytes, size_t size) const {
+  auto *place = reinterpret_cast<void *>(base_ + offset);
+  if (size == 0 || std::memcmp(place, bytes, size) == 0)
+    return Error::success();
+  FERRY_TRY(makeWritable({offset, size}));
+  std::memcpy(place, bytes, size);
   return Error::success();
 }
 
@@ -228,25 +333,46 @@ Expected<std::shared_ptr<Module>> ModuleList::open(llvm::StringRef bytes,
     return makeError(ErrorCode::Unsupported,
                      "a CPU device cannot be number {0} of {1}; the most is {2}",
                      options.deviceNumber, options.deviceCount, kMostDevices);
-  auto module = std::make_shared<Module>(*this, bytes.data(), options);
+  auto module = std::make_shared<Module>(*this, ++opened_, options);
   FERRY_TRY(module->read(bytes));
   Locked locked(mutex_);
-  std::erase_if(modules_, [](const std::weak_ptr<Module> &each) { return each.expired(); });
-  modules_.push_back(module);
+  if (module->library())
+    byLibrary_[module->library()] = module;
   return module;
 }
 
-std::vector<std::shared_ptr<Module>> ModuleList::openedBefore(const Module &module) {
-  std::vector<std::shared_ptr<Module>> earlier;
+std::shared_ptr<Module> ModuleList::find(const link_map *library) {
   Locked locked(mutex_);
-  for (const std::weak_ptr<Module> &each : modules_) {
-    std::shared_ptr<Module> other = each.lock();
-    if (other.get() == &module)
-      break;
-    if (other)
-      earlier.push_back(std::move(other));
-  }
-  return earlier;
+  return byLibrary_.lookup(library).lock();
+}
+
+void ModuleList::forget(Module &module) {
+  std::weak_ptr<Module> gone = module.weak_from_this();
+  Locked locked(mutex_);
+  // Another library may have got the same link map meanwhile.
+  auto found = byLibrary_.find(module.library());
+  if (found != byLibrary_.end() && !found->second.owner_before(gone) &&
+      !gone.owner_before(found->second))
+    byLibrary_.erase(found);
+}
+
+void ModuleList::await(const link_map *library, std::weak_ptr<Module> user) {
+  Locked locked(mutex_);
+  std::vector<std::weak_ptr<Module>> &users = waiting_[library];
+  if (users.size() == users.capacity())
+    std::erase_if(users, [](const std::weak_ptr<Module> &each) { return each.expired(); });
+  users.push_back(std::move(user));
+}
+
+std::vector<std::weak_ptr<Module>> ModuleList::takeWaiting(const link_map *library) {
+  std::vector<std::weak_ptr<Module>> users;
+  Locked locked(mutex_);
+  for (const link_map *key : {library, static_cast<const link_map *>(nullptr)})
+    if (auto found = waiting_.find(key); found != waiting_.end()) {
+      llvm::append_range(users, found->second);
+      waiting_.erase(found);
+    }
+  return users;
 }
 
 } // namespace ferry::host

@@ -25,28 +25,53 @@ Expected<SharedObject> SharedObject::parse(llvm::StringRef bytes) {
   FERRY_TRY_ASSIGN(auto symbols, file.symbols(table));
   object.symbols_ = {reinterpret_cast<const char *>(symbols.data()), table->sh_size};
   FERRY_TRY_ASSIGN(object.names_, file.getStringTableForSymtab(*table, sections));
+  // The linker puts the undefined symbols first.
+  auto lastUndefined =
+      llvm::find_if(llvm::reverse(symbols), [](auto &each) { return each.isUndefined(); });
+  object.imports_.resize(lastUndefined.base() - symbols.begin());
+  for (const auto &section : sections) {
+    auto memory = DeviceRange::ofSize(DeviceAddress(section.sh_addr), section.sh_size);
+    if (section.sh_type == SHT_INIT_ARRAY)
+      object.constructors_ = memory;
+    if (section.sh_type == SHT_FINI_ARRAY)
+      object.destructors_ = memory;
+    if (section.sh_type != SHT_RELA || (section.sh_flags & SHF_ALLOC) == 0)
+      continue;
+    FERRY_TRY_ASSIGN(auto relocations, file.relas(section));
+    for (const auto &relocation : relocations) {
+      uint32_t type = relocation.getType(false);
+      uint32_t symbol = relocation.getSymbol(false);
+      if (symbol < object.imports_.size() &&
+          (type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64))
+        object.imports_[symbol].slots.push_back({relocation.r_offset, relocation.r_addend});
+    }
+  }
   return object;
 }
 
 /// The loader does not search for a hidden symbol, and takes the value of an absolute one as it is.
-Expected<std::string> SharedObject::bindSymbols(Resolver resolve) const {
+std::string SharedObject::bindSymbols(Resolver resolve) {
   using namespace llvm::ELF;
   std::string table = symbols_.str();
-  for (size_t offset = sizeof(Elf64_Sym); offset < table.size(); offset += sizeof(Elf64_Sym)) {
+  std::vector<Import> byNumber = std::exchange(imports_, {});
+  for (size_t number = 1; number < table.size() / sizeof(Elf64_Sym); ++number) {
     Elf64_Sym symbol;
-    std::memcpy(&symbol, &table[offset], sizeof symbol);
-    if (symbol.st_shndx == SHN_UNDEF) {
-      if (symbol.getType() == STT_TLS)
-        continue;
-      FERRY_TRY_ASSIGN(DeviceAddress address,
-                       resolve(names_.substr(symbol.st_name).split('\0').first));
-      if (!address)
-        continue;
-      symbol.st_shndx = SHN_ABS;
-      symbol.st_value = address.value();
+    std::memcpy(&symbol, &table[number * sizeof symbol], sizeof symbol);
+    if (symbol.st_shndx != SHN_UNDEF) {
+      symbol.st_other = STV_HIDDEN;
+    } else if (symbol.getType() != STT_TLS && number < byNumber.size()) {
+      llvm::StringRef name = names_.substr(symbol.st_name).split('\0').first;
+      if (DeviceAddress address = resolve(name)) {
+        symbol.st_shndx = SHN_ABS;
+        symbol.st_value = address.value();
+        symbol.st_other = STV_HIDDEN;
+      } else if (!byNumber[number].slots.empty()) {
+        imports_.emplace_back(name, symbol.getBinding() == STB_WEAK,
+                              std::move(byNumber[number].slots));
+        symbol.setBinding(STB_WEAK);
+      }
     }
-    symbol.st_other = STV_HIDDEN;
-    std::memcpy(&table[offset], &symbol, sizeof symbol);
+    std::memcpy(&table[number * sizeof symbol], &symbol, sizeof symbol);
   }
   return table;
 }

@@ -77,9 +77,10 @@ void MapDecoder::decodeOther(uint32_t index, uint64_t *word) {
     add(entry);
 }
 
-/// flang maps an array as a parent entry, the pieces of its descriptor, the descriptor's pointer and
-/// then the data, which is entry `index`. `present` asks about the data alone, as the descriptor is
-/// often a temporary. clang marks the parent too, and then the pointer is a list item of its own.
+/// flang maps an array as a parent entry, the pieces of its descriptor, the descriptor's pointer
+/// and then the data, which is entry `index`. `present` asks about the data alone, as the
+/// descriptor is often a temporary. clang marks the parent too, and then the pointer is a list item
+/// of its own.
 bool MapDecoder::spareDescriptor(uint32_t index) {
   const MapArguments &arguments = construct_.arguments;
   auto parentOf = [&](uint32_t member) {
@@ -164,8 +165,8 @@ inline void MapDecoder::add(const RawEntry &entry) {
   }
 }
 
-/// The start of `target data` writes a device address over the entry's base, and the end passes that
-/// back. So the end cannot find a base pointer, and the start must not map one.
+/// The start of `target data` writes a device address over the entry's base, and the end passes
+/// that back. So the end cannot find a base pointer, and the start must not map one.
 void MapDecoder::addReturned(const RawEntry &entry) {
   // A bare use_device_ptr takes no reference, so the end of its region must drop none.
   bool isBare = entry.size == 0 && !entry.type.any(MapType::To | MapType::From);

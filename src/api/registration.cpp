@@ -13,8 +13,11 @@ using namespace ferry;
 
 FERRY_EXPORT void __tgt_register_lib(const LibraryDescriptor *descriptor) {
   startRuntime();
-  if (descriptor)
-    Registry::instance().add(valueOrFail(decodeLibrary(*descriptor), {}));
+  if (!descriptor)
+    return;
+  Library library = valueOrFail(decodeLibrary(*descriptor), {});
+  library.describeHost();
+  Registry::instance().add(std::move(library));
 }
 
 FERRY_EXPORT void __tgt_unregister_lib(const LibraryDescriptor *descriptor) {

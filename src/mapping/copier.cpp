@@ -35,37 +35,51 @@ Error Copier::copyWithCare(const Request &request, MapType::Bit direction) {
                          [&] { return copyAroundShadows(request, direction); });
 }
 
-Error Copier::copyAroundShadows(const Request &request, MapType::Bit direction) {
-  const Entry &entry = request.entry;
-  Storage storage = storageOf(request);
-  auto copy = [&](HostRange part) {
-    if (part.begin >= part.end)
-      return Error(Error::success());
-    return direction == MapType::To ? plan_.upload(entry.translate(part.begin), part, storage)
-                                    : plan_.download(part, entry.translate(part.begin), storage);
-  };
+inline Error Copier::copyPiece(const Request &request, HostRange piece, MapType::Bit direction) {
+  if (piece.begin >= piece.end)
+    return Error::success();
+  DeviceAddress device = request.entry.translate(piece.begin);
+  if (mayBeShared(request.entry)) [[unlikely]] {
+    llvm::MutableArrayRef bytes(piece.begin.pointer<std::byte>(), piece.size());
+    FERRY_TRY_ASSIGN(bool isDone, direction == MapType::To ? shared_.write(device, bytes)
+                                                           : shared_.read(bytes, device));
+    if (isDone)
+      return Error::success();
+  }
+  return direction == MapType::To ? plan_.upload(device, piece, storageOf(request))
+                                  : plan_.download(piece, device, storageOf(request));
+}
 
+inline Error Copier::writePointer(const Request &request, HostAddress cell, uint64_t value) {
+  DeviceAddress device = request.entry.translate(cell);
+  if (mayBeShared(request.entry)) [[unlikely]] {
+    FERRY_TRY_ASSIGN(bool isDone,
+                     shared_.write(device, {reinterpret_cast<std::byte *>(&value), sizeof value}));
+    if (isDone)
+      return Error::success();
+  }
+  plan_.write(device, value, storageOf(request));
+  return Error::success();
+}
+
+Error Copier::copyAroundShadows(const Request &request, MapType::Bit direction) {
   shadows_.clear();
-  entry.collectShadows(request.bytes, shadows_);
+  request.entry.collectShadows(request.bytes, shadows_);
   HostAddress cursor = request.bytes.begin;
   for (const ShadowPointer &shadow : shadows_) {
-    FERRY_TRY(copy({cursor, shadow.cell.begin}));
+    FERRY_TRY(copyPiece(request, {cursor, shadow.cell.begin}, direction));
     // Writing the value again joins the pieces on its two sides into one copy.
     if (direction == MapType::To && !plan_.isImmediate() && request.bytes.contains(shadow.cell))
-      plan_.write(entry.translate(shadow.cell.begin), shadow.value, storage);
+      FERRY_TRY(writePointer(request, shadow.cell.begin, shadow.value));
     cursor = std::max(cursor, shadow.cell.end);
   }
-  return copy({cursor, request.bytes.end});
+  return copyPiece(request, {cursor, request.bytes.end}, direction);
 }
 
 Error Copier::attach(const Request &request, uint64_t value) {
   auto write = [&]() -> Error {
-    Storage storage = storageOf(request);
-    plan_.write(request.entry.translate(request.bytes.begin), value, storage);
-    HostRange rest{request.bytes.begin + sizeof value, request.bytes.end};
-    if (rest.empty())
-      return Error::success();
-    return plan_.upload(request.entry.translate(rest.begin), rest, storage);
+    FERRY_TRY(writePointer(request, request.bytes.begin, value));
+    return copyPiece(request, {request.bytes.begin + sizeof value, request.bytes.end}, MapType::To);
   };
   if (!activity::isOn())
     return write();
@@ -73,10 +87,10 @@ Error Copier::attach(const Request &request, uint64_t value) {
   return observeTransfer(request.construct, event, plan_, write);
 }
 
-bool Copier::hasShadows(const Entry &entry, HostRange bytes) {
+bool Copier::allowsDirectCopy(const Entry &entry, HostRange bytes) {
   shadows_.clear();
   entry.collectShadows(bytes, shadows_);
-  return !shadows_.empty();
+  return shadows_.empty() && !(mayBeShared(entry) && entry.mayHaveExtras());
 }
 
 } // namespace ferry

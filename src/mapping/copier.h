@@ -4,6 +4,7 @@
 
 #include "activity/stream.h"
 #include "mapping/entry.h"
+#include "mapping/shared_variables.h"
 #include "mapping/transfer_plan.h"
 
 namespace ferry {
@@ -24,7 +25,7 @@ public:
     bool isEntryNew = false;
   };
 
-  explicit Copier(TransferPlan &plan) : plan_(plan) {}
+  Copier(TransferPlan &plan, SharedVariables &shared) : plan_(plan), shared_(shared) {}
 
   Error upload(const Request &request) {
     if (!isPlain(request.entry)) [[unlikely]]
@@ -43,8 +44,8 @@ public:
   /// Makes the pointer at `request.bytes` hold `value`. The rest of a descriptor is copied.
   [[gnu::noinline]] Error attach(const Request &request, uint64_t value);
 
-  /// Whether any of the bytes are attached pointers.
-  bool hasShadows(const Entry &entry, HostRange bytes);
+  /// False if any of the bytes are attached pointers, or may have several copies on the device.
+  bool allowsDirectCopy(const Entry &entry, HostRange bytes);
 
 private:
   static bool isPlain(const Entry &entry) {
@@ -55,10 +56,17 @@ private:
     return {entry.block, entry.block ? nullptr : &entry, request.isEntryNew};
   }
 
+  bool mayBeShared(const Entry &entry) const {
+    return entry.kind == EntryKind::Global && shared_.any();
+  }
+
+  Error copyPiece(const Request &request, HostRange piece, MapType::Bit direction);
+  Error writePointer(const Request &request, HostAddress cell, uint64_t value);
   [[gnu::noinline]] Error copyWithCare(const Request &request, MapType::Bit direction);
   Error copyAroundShadows(const Request &request, MapType::Bit direction);
 
   TransferPlan &plan_;
+  SharedVariables &shared_;
   llvm::SmallVector<ShadowPointer, 0> shadows_;
 };
 

@@ -10,6 +10,11 @@ Entry::Extras &Entry::extras() {
   return *extras_.load(std::memory_order_relaxed);
 }
 
+void Entry::addExtras() {
+  Locked locked(lock);
+  extras();
+}
+
 void Entry::attach(const ShadowPointer &pointer) {
   Locked locked(lock);
   extras().shadows.set(pointer);

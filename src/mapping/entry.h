@@ -89,8 +89,10 @@ struct alignas(kCacheLineSize) Entry {
     return {range, base, device, dynamicCount, holdCount, name, location};
   }
 
-  /// False if it certainly has no shadow pointers and no claims.
+  /// False if it certainly has no shadow pointers and no claims, and is no shared variable.
   bool mayHaveExtras() const { return extras_.load(std::memory_order_acquire) != nullptr; }
+  /// Takes its copies off the plain path.
+  void addExtras();
 
   [[gnu::noinline]] void attach(const ShadowPointer &pointer);
   [[gnu::noinline]] bool isAttached(const ShadowPointer &pointer) const;

@@ -202,6 +202,14 @@ void MapSession::writeResults() {
   }
 }
 
+void MapSession::preferCopiesOf(const Image &image) {
+  for (const Item &item : list_.items)
+    if (item.result && item.binding != Item::kUnmatched) {
+      DeviceAddress listed(item.range.begin.value() + item.shift);
+      *item.result += table_.shared().addressIn(image, listed) - listed;
+    }
+}
+
 Error MapSession::uploadPrivates() {
   for (const PrivateItem &item : list_.privates) {
     DeviceAddress device = item.storage.address;

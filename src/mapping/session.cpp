@@ -5,7 +5,7 @@ namespace ferry {
 MapSession::MapSession(Table &table, std::unique_ptr<Queue> queue)
     : table_(table), allocator_(table.device().allocator()), usesFastPaths_(settings().fastPaths),
       attachesAlways_(settings().attachAlways), pinsMappings_(settings().lockMappedBuffers),
-      plan_(table.device(), std::move(queue)), copier_(plan_), packer_(allocator_),
+      plan_(table.device(), std::move(queue)), copier_(plan_, table.shared()), packer_(allocator_),
       entries_(table.entryPool_) {
   table.borrowers_.add(loans_);
 }

@@ -45,6 +45,8 @@ public:
   /// Maps a region's items and writes their results. Uploads may still be queued, so the kernel
   /// goes in the plan's queue. After success, call exitRegion or abandonRegion.
   [[gnu::flatten]] Error enterRegion();
+  /// Points the results that lie in shared variables at the copies that `image`'s code names.
+  [[gnu::cold, gnu::noinline]] void preferCopiesOf(const Image &image);
   /// Waits for the kernel, copies back and unmaps.
   [[gnu::flatten]] Error exitRegion();
   [[gnu::cold, gnu::noinline]] void abandonRegion();

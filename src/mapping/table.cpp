@@ -84,6 +84,12 @@ Expected<MappingInfo> Table::removePermanent(EntryKind kind, HostAddress begin) 
   return removed;
 }
 
+void Table::markShared(HostAddress begin) {
+  LockedIndex index(index_);
+  if (Entry *entry = awaitEntry(index, HostRange::ofSize(begin, 1), allShardsOf, isSettled))
+    entry->addExtras();
+}
+
 std::vector<MappingInfo> Table::snapshot() {
   std::vector<MappingInfo> mappings;
   {

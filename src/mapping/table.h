@@ -10,6 +10,7 @@
 #include "mapping/entry_pool.h"
 #include "mapping/index.h"
 #include "mapping/loans.h"
+#include "mapping/shared_variables.h"
 #include "plugins/common/device.h"
 
 namespace ferry {
@@ -24,7 +25,8 @@ struct PermanentMapping {
 
 class Table {
 public:
-  Table(Device &device, int32_t deviceNumber) : device_(device), deviceNumber_(deviceNumber) {}
+  Table(Device &device, int32_t deviceNumber)
+      : device_(device), deviceNumber_(deviceNumber), shared_(device) {}
 
   Device &device() const { return device_; }
   int32_t deviceNumber() const { return deviceNumber_; }
@@ -41,6 +43,10 @@ public:
   Expected<bool> addPermanent(const PermanentMapping &mapping);
   /// Removes the mapping of that kind which starts at `begin`, and returns what it was.
   Expected<MappingInfo> removePermanent(EntryKind kind, HostAddress begin);
+
+  SharedVariables &shared() { return shared_; }
+  /// Has copies to and from the global at `begin` go through shared().
+  void markShared(HostAddress begin);
 
   /// The mappings that have storage by now, in address order.
   std::vector<MappingInfo> snapshot();
@@ -59,6 +65,7 @@ private:
   EntryPool entryPool_;
   Borrowers borrowers_;
   Index index_;
+  SharedVariables shared_;
 };
 
 } // namespace ferry

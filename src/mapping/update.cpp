@@ -37,7 +37,7 @@ Error MapSession::updateStrided(const Item &hull, const Grid &grid) {
     FERRY_TRY(bindUpdating(index));
     beginUpdate(index);
     const Entry *entry = bindings_.empty() ? nullptr : bindings_.front().entry;
-    if (entry && entry->kind != EntryKind::InPlace && !copier_.hasShadows(*entry, hull.range))
+    if (entry && entry->kind != EntryKind::InPlace && copier_.allowsDirectCopy(*entry, hull.range))
       return endUpdate(grid.forEachRows([&](size_t offset, size_t, const Rows &rows) {
         HostAddress host = hull.range.begin + offset;
         plan_.noteQueued();

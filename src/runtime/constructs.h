@@ -33,6 +33,16 @@ inline bool runsUndisturbed(MapSession &session) {
 [[gnu::cold]] Error observeLaunch(Operation::Lane &lane, const Construct &construct, Kernel &kernel,
                                   const Launch &launch);
 
+inline Error queueLaunch(Operation::Lane &lane, const Construct &construct, Kernel &kernel,
+                         const Launch &launch) {
+  return activity::isOn() ? observeLaunch(lane, construct, kernel, launch)
+                          : lane.session.plan().queue().launch(kernel, launch);
+}
+
+/// As queueLaunch, on a device where images share variables. It may wait for the kernel.
+[[gnu::cold]] Error launchInTurn(Operation &operation, Operation::Lane &lane,
+                                 const Construct &construct, Kernel &kernel, const Launch &launch);
+
 /// Maps the session's items, runs the kernel, and unmaps them. The items write `launch.words`.
 inline Error runRegion(Operation &operation, Operation::Lane &lane, const Construct &construct,
                        Kernel &kernel, const Launch &launch) {
@@ -43,8 +53,9 @@ inline Error runRegion(Operation &operation, Operation::Lane &lane, const Constr
     Operation::ForkGuard guard(operation, isGuarded);
     FERRY_TRY(session.enterRegion());
   }
-  Error error = activity::isOn() ? observeLaunch(lane, construct, kernel, launch)
-                                 : session.plan().queue().launch(kernel, launch);
+  Error error = session.table().shared().any()
+                    ? launchInTurn(operation, lane, construct, kernel, launch)
+                    : queueLaunch(lane, construct, kernel, launch);
   Operation::ForkGuard guard(operation, isGuarded);
   if (!error) [[likely]]
     return session.exitRegion();

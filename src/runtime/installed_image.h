@@ -9,9 +9,14 @@ namespace ferry {
 
 class InstalledImage {
 public:
+  /// The values with which variables that earlier images have too start out in this one.
+  using Inheritance = llvm::DenseMap<VariableCopy::Identity, SharedVariables::Bytes>;
+
+  /// `image` is not loaded yet.
+  static Expected<Inheritance> prepare(const Library &library, Image &image, OffloadDevice &device);
   /// `image` is loaded. After a failure nothing of it is left in the table.
   static Expected<InstalledImage> install(const Library &library, std::shared_ptr<Image> image,
-                                          OffloadDevice &device);
+                                          OffloadDevice &device, const Inheritance &inheritance);
 
   Image &image() const { return *image_; }
 
@@ -22,15 +27,22 @@ private:
   InstalledImage(std::shared_ptr<Image> image, OffloadDevice &device)
       : image_(std::move(image)), device_(&device) {}
 
-  Error addSymbols(const Library &library);
-  Error addSymbol(const LibrarySymbol &symbol, std::vector<IndirectFunction> &indirect);
+  Error addSymbols(const Library &library, const Inheritance &inheritance);
+  Expected<DeviceRange> findStorage(const LibrarySymbol &symbol);
+  Error addVariable(const LibrarySymbol &symbol, DeviceRange storage,
+                    const Inheritance &inheritance);
+  Error addIndirect(const LibrarySymbol &symbol, DeviceAddress cell,
+                    std::vector<IndirectFunction> &indirect);
+  Error removeVariable(const VariableCopy &copy);
+  bool removeGlobal(HostAddress begin, DeviceAddress address);
   Error addGlobal(HostRange range, DeviceAddress address, const char *name);
   Expected<DeviceAddress> readPointer(DeviceAddress cell);
   Expected<Queue *> queue();
 
   std::shared_ptr<Image> image_;
   OffloadDevice *device_;
-  std::vector<HostAddress> globals_;
+  std::vector<VariableCopy> variables_;
+  std::vector<IndirectFunction> functions_;
   std::unique_ptr<Queue> queue_; ///< Only while installing, and only if something is copied.
 };
 

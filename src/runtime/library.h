@@ -20,6 +20,8 @@ struct LibrarySymbol {
     IndirectFunction,
     /// The device symbol is a pointer to the device's virtual table.
     VirtualTable,
+    /// A function's static variable, which other libraries may have too. It cannot be mapped.
+    StaticLocal,
   };
 
   Kind kind;
@@ -27,6 +29,10 @@ struct LibrarySymbol {
   HostAddress address;
   size_t size;
   const char *name;
+  /// As in VariableCopy. They matter only for variables that the library exports.
+  bool isConstant = false;
+  bool isGuarded = false;
+  bool overrides = false;
 };
 
 struct Library {
@@ -35,6 +41,10 @@ struct Library {
   std::vector<ImageTarget> images;
   std::vector<LibrarySymbol> symbols;
   bool requiresSharedMemory = false;
+  HostRange memory;
+
+  /// Adds what the dynamic loader knows, and the compiler's tables do not say. It calls the loader.
+  void describeHost();
 
   bool hasImageOf(DeviceKind kind) const {
     return std::ranges::any_of(images,

@@ -38,6 +38,8 @@ void afterForkInChild() {
     if (device.isStarted && !device.driver.properties().isSynchronous) {
       device.isLostToFork = true;
       device.version = 0;
+    } else {
+      device.table.shared().forgetKernels();
     }
   });
   afterFork();

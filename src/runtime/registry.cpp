@@ -21,13 +21,17 @@ void Registry::add(Library library) {
   Locked locked(mutex_);
   if (llvm::any_of(records_, [&](auto &record) { return record->library.key == library.key; }))
     return;
-  Record &record = *records_.emplace_back(new Record{std::move(library), {}});
+  Record &record = *records_.emplace_back(new Record{std::move(library), version(), {}});
   auto kernels = llvm::make_filter_range(record.library.symbols, [](const LibrarySymbol &symbol) {
     return symbol.kind == LibrarySymbol::Kind::Kernel;
   });
   regions_.reserve(regions_.size() + llvm::range_size(kernels));
-  for (const LibrarySymbol &kernel : kernels)
-    regions_.try_emplace(kernel.address.value(), Region{&record, kernel.name});
+  for (const LibrarySymbol &kernel : kernels) {
+    // A template's region may be in several libraries. The one that the loader chose outlives them.
+    Region &region = regions_[kernel.address.value()];
+    if (!region.record || record.library.memory.contains(kernel.address))
+      region = {&record, kernel.name};
+  }
   requiresSharedMemory_ |= record.library.requiresSharedMemory;
   version_.fetch_add(1, std::memory_order_release);
 }
@@ -89,23 +93,37 @@ Expected<std::shared_ptr<Image>> Registry::advance(OffloadDevice &device, int32_
       activity::emit(&Listener::deviceStarted, device.number, device.driver);
   }
 
-  for (const std::unique_ptr<Record> &record : records_) {
+  // All are opened before any is loaded, as an image may refer to that of a later library.
+  for (const std::unique_ptr<Record> &record : recordsFrom(device.firstUnopened)) {
+    FERRY_TRY(open(record->library, record->byDevice[device.number], device, deviceCount));
+    device.firstUnopened = record->version + 1;
+  }
+  for (const std::unique_ptr<Record> &record : recordsFrom(device.firstUninstalled)) {
+    device.firstUninstalled = record->version;
     const Library &library = record->library;
     Placement &placement = record->byDevice[device.number];
-    if (!placement.opened && !placement.hasNoImage)
-      FERRY_TRY(open(library, placement, device, deviceCount));
-    if (placement.hasNoImage || placement.installed)
+    if (!placement.opened || placement.installed)
       continue;
+    if (!placement.inheritance) {
+      FERRY_TRY_ASSIGN(placement.inheritance,
+                       InstalledImage::prepare(library, *placement.opened, device));
+    }
     if (placement.opened.get() != loaded)
       return placement.opened;
-    FERRY_TRY_ASSIGN(placement.installed,
-                     InstalledImage::install(library, placement.opened, device));
+    FERRY_TRY_ASSIGN(placement.installed, InstalledImage::install(library, placement.opened, device,
+                                                                  *placement.inheritance));
+    placement.inheritance.reset();
     if (activity::isOn())
       activity::emit(&Listener::imageLoaded,
                      ImageEvent{device.number, placement.bytes, library.key});
   }
   device.version.store(version(), std::memory_order_release);
   return nullptr;
+}
+
+llvm::ArrayRef<std::unique_ptr<Registry::Record>> Registry::recordsFrom(uint64_t first) const {
+  auto from = llvm::partition_point(records_, [&](auto &each) { return each->version < first; });
+  return llvm::ArrayRef(records_).drop_front(from - records_.begin());
 }
 
 Error Registry::open(const Library &library, Placement &placement, OffloadDevice &device,
@@ -117,12 +135,11 @@ Error Registry::open(const Library &library, Placement &placement, OffloadDevice
         continue;
       FERRY_DEBUG("device {0} takes the {1} image of library {2}", device.number,
                   image.architecture, library.key);
-      FERRY_TRY_ASSIGN(placement.opened,
-                       openImageOn(device.driver, image, {device.number, deviceCount}));
+      FERRY_TRY_ASSIGN(placement.opened, openImageOn(device.driver, image,
+                                                     {device.number, deviceCount, library.key}));
       placement.bytes = image.bytes;
       return Error::success();
     }
-  placement.hasNoImage = true;
   return Error::success();
 }
 
@@ -137,7 +154,11 @@ Expected<Kernel *> Registry::findKernel(const void *region, const OffloadDevice 
   Placement &placement = record.byDevice[device.number];
   if (!placement.installed)
     return explainMissingImage(record.library, device);
-  return placement.installed->image().findKernel(found->second.name);
+  Image &image = placement.installed->image();
+  FERRY_TRY_ASSIGN(Kernel * kernel, image.findKernel(found->second.name));
+  if (!kernel->image)
+    kernel->image = &image;
+  return kernel;
 }
 
 Error Registry::explainMissingImage(const Library &library, const OffloadDevice &device) {

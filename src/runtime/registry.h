@@ -41,11 +41,13 @@ private:
     /// Shared with the threads that are loading it, which may outlast the library.
     std::shared_ptr<Image> opened;
     llvm::StringRef bytes;
+    /// Set before the image is loaded.
+    std::optional<InstalledImage::Inheritance> inheritance;
     std::optional<InstalledImage> installed;
-    bool hasNoImage = false;
   };
   struct Record {
     Library library;
+    uint64_t version; ///< When it registered.
     std::map<int32_t, Placement> byDevice;
   };
   struct Region {
@@ -56,6 +58,7 @@ private:
   /// Installs what is loaded, and returns the next image to load, or null when all is done.
   Expected<std::shared_ptr<Image>> advance(OffloadDevice &device, int32_t deviceCount,
                                            const Image *loaded);
+  llvm::ArrayRef<std::unique_ptr<Record>> recordsFrom(uint64_t first) const FERRY_REQUIRES(mutex_);
   static Error open(const Library &library, Placement &placement, OffloadDevice &device,
                     int32_t deviceCount);
   static Error explainMissingImage(const Library &library, const OffloadDevice &device);

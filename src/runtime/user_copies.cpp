@@ -11,6 +11,17 @@ bool isHostMemory(const Endpoint &end) {
   return !end.device || end.device->driver.properties().isSynchronous;
 }
 
+bool mayBeShared(const Endpoint &end) { return end.device && end.device->table.shared().any(); }
+
+/// A routine reaches only one copy of a variable that several images have. Call this before it, and
+/// again after it has written.
+Error mergeShared(Operation &operation, const Endpoint &end, size_t size) {
+  if (!mayBeShared(end))
+    return Error::success();
+  Operation::ForkGuard guard(operation, *end.device);
+  return end.device->table.shared().merge(DeviceRange::ofSize(DeviceAddress(end.address), size));
+}
+
 /// Chooses the queue that can make a copy, and makes it.
 class UserCopy {
 public:
@@ -89,7 +100,18 @@ private:
 
 Error copyForUser(const Construct &call, Endpoint to, Endpoint from, const Grid &grid) {
   Operation::Scope operation;
-  return UserCopy(call, *operation, to, from).run(grid);
+  if (!mayBeShared(to) && !mayBeShared(from)) [[likely]]
+    return UserCopy(call, *operation, to, from).run(grid);
+  size_t written = grid.destinationExtent().value_or(0);
+  size_t read = 0;
+  llvm::cantFail(grid.forEachRows([&](size_t, size_t offset, const Rows &rows) {
+    read = std::max(read, offset + (rows.count - 1) * rows.sourcePitch + rows.bytes);
+    return Error::success();
+  }));
+  FERRY_TRY(mergeShared(*operation, from, read));
+  FERRY_TRY(mergeShared(*operation, to, written));
+  FERRY_TRY(UserCopy(call, *operation, to, from).run(grid));
+  return mergeShared(*operation, to, written);
 }
 
 Error fillForUser(const Construct &call, Endpoint to, std::byte value, size_t size) {
@@ -106,8 +128,10 @@ Error fillForUser(const Construct &call, Endpoint to, std::byte value, size_t si
   };
   TransferEvent event{
       TransferEvent::Purpose::Fill, to.device->number, to.address, kHostDevice, 0, size};
+  FERRY_TRY(mergeShared(*operation, to, size));
   Error error = activity::isOn() ? observeTransfer(call, event, plan, fill) : fill();
-  return firstFailure(std::move(error), plan.finish());
+  FERRY_TRY(firstFailure(std::move(error), plan.finish()));
+  return mergeShared(*operation, to, size);
 }
 
 } // namespace ferry

@@ -25,6 +25,8 @@ Module moduleOf(const void *address) {
       if (header.p_type != PT_LOAD)
         continue;
       module.memory = module.memory.hull(segment);
+      if ((header.p_flags & PF_W) != 0)
+        module.writable = module.writable.hull(segment);
       if (segment.contains(wanted))
         module.segment = segment;
     }

@@ -1,8 +1,7 @@
 #include "support/module_imports.h"
 
-#include "support/module.h"
-
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <atomic>
@@ -11,20 +10,6 @@
 
 namespace ferry {
 namespace {
-
-uintptr_t dynamicValue(const link_map &module, int tag) {
-  for (const Elf64_Dyn *entry = module.l_ld; entry->d_tag != DT_NULL; ++entry)
-    if (entry->d_tag == tag)
-      return entry->d_un.d_val;
-  return 0;
-}
-
-/// The loader relocates these addresses only if the dynamic section is writable.
-template <typename T> const T *dynamicTable(const link_map &module, int tag) {
-  uintptr_t address = dynamicValue(module, tag);
-  return HostAddress(address < module.l_addr ? address + module.l_addr : address)
-      .pointer<const T>();
-}
 
 HostAddress pageOf(HostAddress address) {
   return HostAddress(llvm::alignDown(address.value(), kPageSize));
@@ -52,20 +37,33 @@ void redirectSlots(const link_map &module,
   HostRange readOnly = readOnlyPagesOf(module);
   const auto *symbols = dynamicTable<Elf64_Sym>(module, DT_SYMTAB);
   const auto *names = dynamicTable<char>(module, DT_STRTAB);
-  for (auto [tag, sizeTag] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)})
-    for (const Elf64_Rela &relocation :
-         llvm::ArrayRef(dynamicTable<Elf64_Rela>(module, tag),
-                        dynamicValue(module, sizeTag) / sizeof(Elf64_Rela))) {
-      auto type = ELF64_R_TYPE(relocation.r_info);
-      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
-        continue;
-      const Elf64_Sym &symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      if (void *function = replacement(symbol, names + symbol.st_name))
-        storeImport(HostAddress(module.l_addr + relocation.r_offset), function, readOnly);
-    }
+  forEachRelocation(module, [&](const Elf64_Rela &relocation) {
+    auto type = ELF64_R_TYPE(relocation.r_info);
+    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+      return;
+    const Elf64_Sym &symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+    if (void *function = replacement(symbol, names + symbol.st_name))
+      storeImport(HostAddress(module.l_addr + relocation.r_offset), function, readOnly);
+  });
 }
 
 } // namespace
+
+uintptr_t dynamicValue(const link_map &module, int tag) {
+  for (const Elf64_Dyn *entry = module.l_ld; entry && entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == tag)
+      return entry->d_un.d_val;
+  return 0;
+}
+
+void forEachRelocation(const link_map &module, llvm::function_ref<void(const Elf64_Rela &)> visit) {
+  auto table = [&](int tag, int sizeTag) {
+    return llvm::ArrayRef(dynamicTable<Elf64_Rela>(module, tag),
+                          dynamicValue(module, sizeTag) / sizeof(Elf64_Rela));
+  };
+  llvm::for_each(table(DT_JMPREL, DT_PLTRELSZ), visit);
+  llvm::for_each(table(DT_RELA, DT_RELASZ).drop_front(dynamicValue(module, DT_RELACOUNT)), visit);
+}
 
 void redirectImports(const link_map &module,
                      llvm::function_ref<void *(llvm::StringRef)> replacement) {
@@ -89,6 +87,8 @@ bool needsLibrary(const link_map &module, llvm::StringRef prefix) {
       return true;
   return false;
 }
+
+uintptr_t loadBiasOf(const link_map &module) { return module.l_addr; }
 
 const link_map *linkMapOf(const void *address) {
   dl_find_object found{};

@@ -1,12 +1,26 @@
 // What a module that the dynamic loader has loaded and relocated takes from others.
 #pragma once
 
+#include "support/module.h"
+
 #include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/StringRef.h"
 
 #include <link.h>
 
 namespace ferry {
+
+/// The value of an entry of the dynamic section, or 0.
+uintptr_t dynamicValue(const link_map &module, int tag);
+
+/// What an entry of the dynamic section points to, or null. The loader relocates only some of them.
+template <typename T> const T *dynamicTable(const link_map &module, int tag) {
+  uintptr_t address = dynamicValue(module, tag);
+  return HostAddress(address != 0 && address < module.l_addr ? address + module.l_addr : address)
+      .pointer<const T>();
+}
+
+/// Visits at least those that name a symbol.
+void forEachRelocation(const link_map &module, llvm::function_ref<void(const Elf64_Rela &)> visit);
 
 /// Points each function that `module` imports at `replacement(name)`, unless that is null.
 void redirectImports(const link_map &module,
@@ -14,11 +28,5 @@ void redirectImports(const link_map &module,
 
 /// The same for the calls that `module` makes through the loader to a function that it exports.
 void redirectOwnCalls(const link_map &module, llvm::StringRef function, void *replacement);
-
-/// Whether `module` needs a library whose name starts with `prefix`.
-bool needsLibrary(const link_map &module, llvm::StringRef prefix);
-
-/// The module that holds `address`, or null. It takes no lock that a thread inside dlopen may hold.
-const link_map *linkMapOf(const void *address);
 
 } // namespace ferry

@@ -14,6 +14,10 @@ public:
     FERRY_TRY_ASSIGN(Image * image, compiled());
     return image->load(); // May need the loader, so nobody waits here for it.
   }
+  bool usesOtherImages() const override {
+    Locked locked(mutex_);
+    return image_ && image_->usesOtherImages();
+  }
   Expected<Kernel *> findKernel(llvm::StringRef name) override {
     FERRY_TRY_ASSIGN(Image * image, compiled());
     return image->findKernel(name);
@@ -49,7 +53,7 @@ private:
 
   Device &device_;
   const ImageOptions options_;
-  Mutex mutex_;
+  mutable Mutex mutex_;
   std::string bitcode_ FERRY_GUARDED_BY(mutex_);
   std::unique_ptr<Image> image_ FERRY_GUARDED_BY(mutex_);
   std::optional<Failure> failure_ FERRY_GUARDED_BY(mutex_);
