@@ -70,6 +70,7 @@ void SharedVariables::list(const VariableCopy &copy) {
   if (!copy.isConstant)
     byImage_[copy.image].insert(copy.identity);
   hasAny_ = true;
+  hasChangeable_ = !byImage_.empty();
 }
 
 void SharedVariables::unlist(const VariableCopy &copy) {
@@ -80,6 +81,7 @@ void SharedVariables::unlist(const VariableCopy &copy) {
       byImage_.erase(found);
   }
   hasAny_ = !byAddress_.empty();
+  hasChangeable_ = !byImage_.empty();
 }
 
 SharedVariables::Part SharedVariables::find(DeviceRange bytes) {
@@ -119,6 +121,12 @@ Error SharedVariables::merge(DeviceRange bytes) {
   return part.variable ? mergePart(part) : Error::success();
 }
 
+void SharedVariables::notePointerTo(DeviceAddress address) {
+  Locked locked(mutex_);
+  if (Part part = find({address, address}); part.variable)
+    part.variable->isPointedTo = true;
+}
+
 DeviceAddress SharedVariables::addressIn(const Image &image, DeviceAddress address) {
   Locked locked(mutex_);
   if (Part part = find({address, address}); part.variable)
@@ -141,8 +149,7 @@ Expected<SharedVariables::Turn> SharedVariables::beginKernel(const Image &image,
     isTurnWanted_ = true;
     return Turn::Busy;
   }
-  if (users != users_)
-    FERRY_TRY(mergeUsers());
+  FERRY_TRY(users == users_ ? mergeAliased() : mergeUsers());
   users_ = users;
   isTurnWanted_ = false;
   ++running_;
@@ -164,6 +171,22 @@ Error SharedVariables::endKernel() {
 void SharedVariables::forgetKernels() {
   Locked locked(mutex_);
   running_ = 0;
+}
+
+/// One kernel may name the image's copy, and the next reach the first copy through a pointer. The
+/// runtime knows only the pointers that it has attached, so it also looks where that costs little.
+Error SharedVariables::mergeAliased() {
+  constexpr size_t kQuickToCompare = size_t{16} << 10;
+  auto own = byImage_.find(users_.image);
+  if (own == byImage_.end())
+    return Error::success();
+  for (VariableCopy::Identity identity : own->second) {
+    Variable &variable = variables_.find(identity)->second;
+    bool isQuick = device_.properties().isSynchronous && variable.size <= kQuickToCompare;
+    if (variable.copies.front().image != users_.image && (variable.isPointedTo || isQuick))
+      FERRY_TRY(mergeWhole(variable));
+  }
+  return Error::success();
 }
 
 Error SharedVariables::mergeUsers() {

@@ -44,8 +44,10 @@ public:
 
   explicit SharedVariables(Device &device) : device_(device) {}
 
-  /// If not, none of the methods for copies or for kernels needs to be called.
+  /// If not, copies need not come here.
   bool any() const { return hasAny_.load(std::memory_order_relaxed); }
+  /// If not, kernels need not.
+  bool anyChangeable() const { return hasChangeable_.load(std::memory_order_relaxed); }
 
   /// The value with which a copy that is not added yet should start; empty for its own.
   Expected<Bytes> valueFor(const VariableCopy &copy);
@@ -61,6 +63,8 @@ public:
   /// Makes all copies of these bytes equal, before or after they are used by their address.
   Error merge(DeviceRange bytes);
 
+  /// Says that kernels may find this address in memory, whichever image they are of.
+  void notePointerTo(DeviceAddress address);
   /// Where `image` has what is at `address`; that address itself if it has no copy of its own.
   DeviceAddress addressIn(const Image &image, DeviceAddress address);
 
@@ -82,6 +86,7 @@ private:
     /// The last common value; null until the variable is about to be shared.
     std::unique_ptr<std::byte, llvm::FreeDeleter> value;
     size_t size = 0;
+    bool isPointedTo = false;
   };
   /// Some bytes of a variable, and the copy through which they were named.
   struct Part {
@@ -107,6 +112,7 @@ private:
   Part find(DeviceRange bytes) FERRY_REQUIRES(mutex_);
 
   bool mayHaveChanged(const Copy &copy, const Part &part) const FERRY_REQUIRES(mutex_);
+  Error mergeAliased() FERRY_REQUIRES(mutex_);
   Error mergeUsers() FERRY_REQUIRES(mutex_);
   Error mergeWhole(Variable &variable) FERRY_REQUIRES(mutex_);
   Error mergePart(const Part &part) FERRY_REQUIRES(mutex_);
@@ -123,6 +129,7 @@ private:
 
   Device &device_;
   std::atomic<bool> hasAny_{false};
+  std::atomic<bool> hasChangeable_{false};
   Mutex mutex_;
   llvm::DenseMap<VariableCopy::Identity, Variable> variables_ FERRY_GUARDED_BY(mutex_);
   /// The copies of shared variables, by their ends.

@@ -53,7 +53,7 @@ inline Error runRegion(Operation &operation, Operation::Lane &lane, const Constr
     Operation::ForkGuard guard(operation, isGuarded);
     FERRY_TRY(session.enterRegion());
   }
-  Error error = session.table().shared().any()
+  Error error = session.table().shared().anyChangeable()
                     ? launchInTurn(operation, lane, construct, kernel, launch)
                     : queueLaunch(lane, construct, kernel, launch);
   Operation::ForkGuard guard(operation, isGuarded);

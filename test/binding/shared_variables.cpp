@@ -8,6 +8,7 @@
 #include "check.h"
 
 #include <dlfcn.h>
+#include <initializer_list>
 #include <thread>
 
 enum { kLength = 100000, kRounds = 200 };
@@ -31,6 +32,10 @@ template <typename T> T scaled(T value) {
   return value;
 }
 
+struct Link {
+  int *target;
+};
+
 // Each module has kernels of its own for these.
 struct Kernels {
   int (*addToScale)(int amount);
@@ -39,6 +44,7 @@ struct Kernels {
   int (*count)();
   int (*ticket)();
   int (*follow)();
+  int (*followLink)(Link *link);
   int (*sharedInstance)(int value);
 };
 
@@ -54,7 +60,9 @@ int addToBoth(int *alias) { ON_DEVICE(result = (*alias += 1, scale += 1)); }
 int count() { ON_DEVICE(result = ++Tally<int>::count); }
 int ticket() { ON_DEVICE(result = nextTicket()); }
 int follow() { ON_DEVICE(result = *cursor); }
-const Kernels kOwn{addToScale, addToTable, addToBoth, count, ticket, follow, scaled<int>};
+int followLink(Link *link) { ON_DEVICE(result = *link->target); }
+const Kernels kOwn{addToScale, addToTable, addToBoth,  count,
+                   ticket,     follow,     followLink, scaled<int>};
 } // namespace
 
 #ifdef LIBRARY
@@ -99,6 +107,14 @@ void checkCopies(const Kernels &one, const Kernels &other, int device) {
   cursor = &target;
 #pragma omp target data map(to : cursor[0 : 1])
   CHECK_TRUE(one.follow() == target && other.follow() == target);
+
+  // What one kernel writes by name, the next reads through an attached pointer.
+  Link link{table};
+#pragma omp target data map(to : link, link.target[0 : 1])
+  for (const Kernels *kernels : {&one, &other}) {
+    int written = kernels->addToTable(0, 1);
+    CHECK_EQ(kernels->followLink(&link), written);
+  }
 }
 
 } // namespace
@@ -110,7 +126,8 @@ int main(int argc, char **argv) {
   REQUIRE_DEVICE();
   void *handle = dlopen(argv[1], RTLD_NOW);
   CHECK(handle, "%s", dlerror());
-  const Kernels &library = *reinterpret_cast<const Kernels *(*)()>(dlsym(handle, "libraryKernels"))();
+  const Kernels &library =
+      *reinterpret_cast<const Kernels *(*)()>(dlsym(handle, "libraryKernels"))();
   CHECK_EQ(library.addToScale(0), 3);
   CHECK_TRUE(library.ticket() == 22 && kOwn.ticket() == 23);
 

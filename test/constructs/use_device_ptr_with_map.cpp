@@ -1,6 +1,7 @@
-// A pointer's section may be mapped and named in use_device_ptr or use_device_addr on one construct.
-// The runtime writes the device address into the compiler's array of bases, which the end of the
-// region passes again. The end must not read through it, and must still release everything.
+// A pointer's section may be mapped and named in use_device_ptr or use_device_addr on one
+// construct. The runtime writes the device address into the compiler's array of bases, which the
+// end of the region passes again. The end must not read through it, and must still release
+// everything.
 //
 // RUN: %compile-and-run
 // RUN: %compile-19 && %run %t

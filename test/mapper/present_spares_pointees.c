@@ -17,7 +17,8 @@ struct List {
 };
 #pragma omp declare mapper(struct List l) map(l.length, l.items[0 : l.length])
 #pragma omp declare mapper(header : struct List l) map(l.length, l.items)
-#pragma omp declare mapper(strict : struct List l) map(l.length) map(present, to : l.items[0 : l.length])
+#pragma omp declare mapper(strict : struct List l) map(l.length)                                   \
+    map(present, to : l.items[0 : l.length])
 
 struct Shelf {
   struct List inner;

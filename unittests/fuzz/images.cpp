@@ -51,12 +51,12 @@ void checkSharedObject(llvm::StringRef bytes) {
   std::optional<host::SharedObject> object = accepted(host::SharedObject::parse(bytes));
   if (!object)
     return;
-  std::optional<std::string> table = accepted(object->bindSymbols([&](llvm::StringRef name) {
+  std::string table = object->bindSymbols([&](llvm::StringRef name) {
     FUZZ_CHECK(isPartOf(name, bytes));
     return DeviceAddress(name.size() % 2);
-  }));
+  });
   FUZZ_CHECK(isPartOf(object->symbolTable(), bytes));
-  FUZZ_CHECK(table && table->size() == object->symbolTable().size());
+  FUZZ_CHECK(table.size() == object->symbolTable().size());
 }
 
 } // namespace
