@@ -2,9 +2,11 @@
 
 #include "support/module_imports.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/DJB.h"
 
+#include <atomic>
 #include <dlfcn.h>
 
 namespace ferry {

@@ -5,7 +5,7 @@
 // REQUIRES: host
 // REASON: GPU images cannot refer to each other.
 //
-// RUN: %compile-library -Xoffload-linker -zundefs
+// RUN: %compile-library -Xoffload-linker -z -Xoffload-linker undefs
 // RUN: %compile %t.so && %run %t
 // RUN: %compile %t.so -fPIE -fdirect-access-external-data && %run %t
 // RUN: %compile %t.so -fno-pic -no-pie -Xarch_device -fPIC && %run %t

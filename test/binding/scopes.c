@@ -5,7 +5,7 @@
 // REASON: GPU images cannot refer to each other.
 //
 // DEFINE: %{library} = -shared -fPIC %s
-// DEFINE: %{user} = %cc -DUSER %{library} -Xoffload-linker -zundefs
+// DEFINE: %{user} = %cc -DUSER %{library} -Xoffload-linker -z -Xoffload-linker undefs
 // RUN: %cc -DANSWER=1 %{library} -o %t.1.so && %cc -DANSWER=2 %{library} -o %t.2.so
 // RUN: %cc-plain -DANSWER=3 %{library} -o %t.3.so
 // RUN: %cc-plain -shared -Wl,--no-as-needed %t.3.so -o %t.above3.so
