@@ -3,8 +3,7 @@
 
 namespace ferry {
 
-/// Whether clang 23 or later built the module, whose images then have wrappers of version 2.
-/// It calls the dynamic loader.
+/// Whether clang 23 or later built the module. It calls the dynamic loader.
 bool isFromClang23(const void *addressInModule);
 
 } // namespace ferry

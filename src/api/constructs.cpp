@@ -5,7 +5,8 @@
 #include "api/held_addresses.h"
 #include "api/map_decoder.h"
 #include "api/report.h"
-#include "api/strided_decoder.h"
+#include "api/strided_update.h"
+#include "api/suspect_sections.h"
 #include "runtime/constructs.h"
 #include "runtime/process.h"
 #include "support/host_pause.h"
@@ -60,23 +61,6 @@ Launch decodeLaunch(const KernelArguments &arguments, const Construct &construct
   return launch;
 }
 
-Error updateStridedEntries(MapSession &session, const Construct &construct) {
-  const MapArguments &arguments = construct.arguments;
-  for (uint32_t index = 0; index < arguments.count; ++index) {
-    if ((arguments.types[index] & kStridedType) == 0)
-      continue;
-    FERRY_TRY_ASSIGN(StridedSection section, decodeStrided(construct, index));
-    if (section.grid.empty())
-      continue;
-    Item hull{.range = section.hull,
-              .base = section.hull.begin,
-              .name = arguments.name(index),
-              .type = MapType::fromCompiler(arguments.types[index])};
-    FERRY_TRY(session.updateStrided(hull, section.grid));
-  }
-  return Error::success();
-}
-
 Error refuseStridedMap() {
   return makeError(ErrorCode::InvalidArgument, "only 'target update' can have a strided section");
 }
@@ -128,6 +112,9 @@ int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region
   // clang 23 lists the launch environment itself, as the last entry. The plugin supplies it.
   if (arguments.version >= 4 && arguments.count != 0)
     --construct.arguments.count;
+  std::unique_ptr<void *[]> starts;
+  if (mayMisplaceSections(construct.arguments)) [[unlikely]]
+    starts = valueOrFail(correctStarts(construct.arguments), construct);
 
   Operation::Scope operation;
   Operation::Lane &lane = *valueOrFail(operation->lane(*device), construct);
@@ -156,6 +143,10 @@ void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
   if (!device)
     return;
   failIf(checkArguments(construct.arguments), construct);
+  std::unique_ptr<void *[]> starts;
+  if (construct.kind != ConstructKind::Update && mayMisplaceSections(construct.arguments))
+      [[unlikely]]
+    starts = valueOrFail(correctStarts(construct.arguments), construct);
   Operation::Scope operation;
   MapSession &session = valueOrFail(operation->lane(*device), construct)->session;
   ObservedConstruct observed(construct);
@@ -175,9 +166,9 @@ void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
   }
   if (construct.kind == ConstructKind::ExitData)
     return failIf(session.exitData(), construct);
+  if (decoder.sawStrided() || mayHideStrides(construct.arguments)) [[unlikely]]
+    return failIf(updateWithStrides(session, construct), construct);
   failIf(session.update(), construct);
-  if (decoder.sawStrided())
-    failIf(updateStridedEntries(session, construct), construct);
 }
 
 } // namespace ferry

@@ -1,6 +1,8 @@
 #include "api/strided_decoder.h"
 
 #include "api/compiler_version.h"
+#include "api/section_readings.h"
+#include "support/peek.h"
 #include "support/source_location.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -8,179 +10,224 @@
 namespace ferry {
 namespace {
 
-/// One for each dimension, outermost first, then one for the element.
-struct StrideRecord {
-  uint64_t offset;
-  uint64_t count;
-  uint64_t stride;
+constexpr const char *kOwnDirectiveRemedy = "give the section a directive of its own";
+constexpr const char *kRowPointerRemedy =
+    "name the row through a pointer: for 'a[i][0:n:2]', set 'row = a[i]' and update 'row[0:n:2]'";
 
-  /// The last record is {0, 1, size} up to clang 22, and {0, size, 1} in clang 23.
-  bool couldBeElement() const { return offset == 0 && (count == 1 || stride == 1); }
-};
-
-constexpr uint64_t kMostStrideRecords = 16;
-
-Error refuseStrided(const char *name, const char *why) {
-  return makeError(
-      {ErrorCode::InvalidArgument,
-       format("cannot update the strided section of {0}: {1}", describeVariable(name), why),
-       {"update contiguous sections instead, or use omp_target_memcpy_rect"}});
-}
-
-/// The records that go with "a[i][0:n][j]": one for each pair of brackets from the first section
-/// on, and the element's. 0 without debug information.
-size_t countNamedRecords(const char *name) {
-  llvm::StringRef text = SourceLocation::ofVariable(name).name;
-  size_t dimensions = 0;
-  size_t depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '[')
-      dimensions += depth++ == 0 && dimensions != 0;
-    else if (text[at] == ']')
-      --depth;
-    else if (text.substr(at).starts_with("::") || text.substr(at).starts_with(" :"))
-      ++at; // A scope or a conditional.
-    else if (text[at] == ':' && depth == 1 && dimensions == 0)
-      dimensions = 1;
+class StridedEntry {
+public:
+  StridedEntry(const Construct &construct, uint32_t index, MappingFinder findMapping)
+      : arguments_(construct.arguments), index_(index), findMapping_(findMapping),
+        caller_(callerOf(construct)), text_(SectionText::ofC(arguments_.name(index))),
+        base_(arguments_.bases[index]) {
+    if (MapType::fromCompiler(arguments_.types[index]).any(MapType::PointerAndObject) && base_)
+      base_ = HostAddress(*base_.pointer<void *>());
   }
-  return dimensions == 0 ? 0 : dimensions + 1;
-}
 
-/// Another record follows only if `size` counts it, or could be bytes within this dimension.
-bool couldContinue(const StrideRecord &record, size_t index, uint64_t size) {
-  bool isCounted = index + 1 < size && size <= kMostStrideRecords;
-  bool isInnermost =
-      record.count * record.stride >= size && size % std::max<uint64_t>(record.count, 1) == 0;
-  return isCounted || isInnermost || size <= record.stride;
-}
+  Expected<StridedSection> decode() const {
+    const auto *first = static_cast<const StrideRecord *>(arguments_.begins[index_]);
+    int64_t size = arguments_.sizes[index_];
+    if (size == 0)
+      return StridedSection();
+    if (!first || size < 0)
+      return refuse("its length is negative, or its descriptor is damaged", kContiguousPartsRemedy);
+    if (first->stride == 0 && first[1].count * first[1].stride == 0 && first[1].offset == 0)
+      return refuse("the compiler does not pass the size of a variable-length row",
+                    "name every dimension: for 'a[i:n:2]', update 'a[i:n:2][0:m]'");
+    auto descriptors = readStrideRecords(first, size, text_.dimensions.size(), caller_);
+    if (descriptors.empty())
+      return refuse("its descriptor is damaged, or has more than 15 dimensions",
+                    arguments_.count > 1 ? kOwnDirectiveRemedy : remedyForTwoReadings());
 
-/// `size` should be the number of records. With a length that is not a constant, clang up to 22
-/// passes the bytes of the innermost section instead. A dimension can look like the element, and
-/// then only the section's name tells whether more records follow.
-Expected<size_t> countStrideRecords(const StrideRecord *records, uint64_t size, const char *name,
-                                    const void *caller) {
-  for (size_t last = 1; last < kMostStrideRecords; ++last) {
-    const StrideRecord &record = records[last];
-    const StrideRecord &outer = records[last - 1];
-    bool endsByCount = record.couldBeElement() && last + 1 == size;
-    bool endsByBytes =
-        record.offset == 0 && record.count == 1 && outer.count * record.stride == size;
-    if (!endsByCount && !endsByBytes) {
-      if (couldContinue(record, last, size))
-        continue;
-      break;
+    FERRY_TRY_ASSIGN(std::optional<HostAddress> member, startOfMember(descriptors.back().back()));
+    SectionReadings readings;
+    for (const StrideRecords &records : descriptors)
+      if (!listReadings(recordOf(records, member), readings))
+        return refuseTwoReadings();
+    FERRY_TRY_ASSIGN(StridedSection section, choose(readings));
+    if (!member && !section.grid.empty())
+      FERRY_TRY(checkBase(section, recordOf(descriptors.front(), member)));
+    return section;
+  }
+
+private:
+  Error refuse(const char *why, const char *remedy) const {
+    return refuseStrided(arguments_.name(index_), why, remedy);
+  }
+
+  const char *remedyForTwoReadings() const {
+    if (text_.dimensions.empty())
+      return "compile with -g or -gline-tables-only";
+    if (std::ranges::any_of(text_.dimensions, &Subscript::omitsLength))
+      return "give every dimension its length";
+    return "write the step as a number, or start at 0 through a pointer: for 'a[i:n:step][j:m]', "
+           "set 'rows = a + i' and update 'rows[0:n:step][j:m]'";
+  }
+
+  Error refuseTwoReadings() const {
+    return refuse("what the compiler passes for it can stand for two different sections",
+                  remedyForTwoReadings());
+  }
+
+  std::optional<FoundMapping> mappingAt(HostAddress address) const {
+    return findMapping_(HostRange::ofSize(address, 1));
+  }
+
+  /// For an array inside a struct, the base is the struct and the member's offset is left out. The
+  /// parent entry is the first element, unless it has to cover other members or a base class.
+  Expected<std::optional<HostAddress>> startOfMember(const StrideRecord &element) const {
+    uint32_t parent = parentOf(arguments_, index_);
+    if (parent == 0 || parent > index_ || HostAddress(arguments_.bases[parent - 1]) != base_)
+      return std::nullopt;
+    for (uint32_t other = 0; other < arguments_.count; ++other)
+      if (other != index_ && parentOf(arguments_, other) == parent)
+        return refuse("the compiler does not say where it starts when the same directive names "
+                      "another member of its struct",
+                      kOwnDirectiveRemedy);
+    if (std::cmp_not_equal(arguments_.sizes[parent - 1], element.count * element.stride))
+      return refuse("the compiler does not say where a member of a derived class starts",
+                    kMemberPointerRemedy);
+    return HostAddress(arguments_.begins[parent - 1]);
+  }
+
+  SectionRecord recordOf(const StrideRecords &records, std::optional<HostAddress> member) const {
+    const StrideRecord &element = records.back();
+    SectionRecord record{.dimensions = llvm::ArrayRef(records).drop_back(),
+                         .elementSize = element.count * element.stride,
+                         .offsetsAreBytes = element.count != 1,
+                         .origin = member.value_or(base_),
+                         .startsAtOrigin = member.has_value()};
+    if (text_.dimensions.size() == record.dimensions.size())
+      record.spelling = text_.dimensions;
+    // For single bytes, the two forms differ only in the offsets of outer dimensions.
+    if (record.elementSize == 1 &&
+        std::ranges::any_of(record.dimensions.drop_back(), &StrideRecord::offset))
+      record.offsetsAreBytes = isFromClang23(caller_);
+    return record;
+  }
+
+  /// A guessed step must give a section that is mapped. The plain reading may also name absent
+  /// data, and is ruled out only by running off the end of what is mapped.
+  bool isPossible(const SectionReading &reading) const {
+    HostRange hull = reading.section.hull;
+    if (hull.empty())
+      return true;
+    return mappingAt(hull.begin) ? mappingAt(hull.end - 1).has_value() : reading.isPlain;
+  }
+
+  Expected<StridedSection> choose(SectionReadings &readings) const {
+    if (readings.empty())
+      return refuse("it reaches past the end of memory, or of its rows",
+                    "check its bounds; a step must be positive");
+    auto differFrom = [](const SectionReading &one) {
+      return [&one](const SectionReading &other) { return other.section != one.section; };
+    };
+    if (llvm::none_of(llvm::drop_begin(readings), differFrom(readings.front())))
+      return std::move(readings.front().section);
+    auto possible = llvm::make_filter_range(
+        readings, [&](const SectionReading &reading) { return isPossible(reading); });
+    if (possible.empty())
+      return std::move(readings.front().section);
+    if (llvm::any_of(possible, differFrom(*possible.begin())))
+      return refuseTwoReadings();
+    return std::move(possible.begin()->section);
+  }
+
+  /// The compiler takes the variable for the base, and leaves out what lies between it and the
+  /// first section.
+  Error checkBase(const StridedSection &section, const SectionRecord &record) const {
+    llvm::StringRef variable = text_.variable;
+    if (variable.ends_with(")") && (variable.contains(" + ") || variable.contains(" - ")))
+      return refuse("the compiler leaves out the arithmetic on its base",
+                    "give the base a name: for '(p + i)[0:n:2]', set 'row = p + i' and update "
+                    "'row[0:n:2]'");
+    llvm::ArrayRef<Subscript> leading = text_.leading;
+    while (!leading.empty() && leading.back().lower == 0)
+      leading = leading.drop_back();
+    if (!leading.empty() && !isRowPointer(leading, section.hull))
+      return refuse("the compiler leaves out the subscripts before the first section",
+                    kRowPointerRemedy);
+    bool holdsStructs = arguments_.mappers && arguments_.mappers[index_];
+    if (record.dimensions.size() > 1 && !holdsStructs && holdsRowPointers(section.hull, record))
+      return refuse("the compiler describes an array of pointers as an array of arrays",
+                    kRowPointerRemedy);
+    return Error::success();
+  }
+
+  /// In `a[i][0:n:2]`, the base is right if `a[i]` is a pointer. If `a[i]` is an array, the base is
+  /// row 0. The records and the name are the same, so the mappings must rule out the array.
+  bool isRowPointer(llvm::ArrayRef<Subscript> leading, HostRange hull) const {
+    std::optional<FoundMapping> found = mappingAt(hull.begin);
+    if (!found)
+      return false;
+    const MappingInfo &mapping = found->info;
+    SectionText mapped = SectionText::ofC(mapping.name);
+    bool isSameVariable = mapped.variable == text_.variable;
+    if (isSameVariable && (mapped.leading.size() < leading.size() || mapped.dimensions.empty()))
+      return false;
+    uint64_t rowsBefore = leading.back().lower.value_or(1);
+    uint64_t leastShift = llvm::SaturatingMultiply(rowsBefore, uint64_t{hull.end - base_});
+    if (!isSameVariable && mapping.range.end > hull.end &&
+        mapping.range.end - hull.end >= leastShift)
+      return false;
+    // The rows of an array that are mapped one by one all have the array for their base.
+    std::optional<FoundMapping> next =
+        findMapping_(HostRange::ofSize(mapping.range.end, kLargestObject));
+    return !next || next->info.base != base_;
+  }
+
+  /// `p[i:1][0:n:2]` has the same records whether `p` holds rows or pointers to them.
+  bool holdsRowPointers(HostRange hull, const SectionRecord &record) const {
+    auto indexOf = [&](const StrideRecord &dimension) {
+      return record.offsetsAreBytes ? dimension.offset / std::max<uint64_t>(dimension.stride, 1)
+                                    : dimension.offset;
+    };
+    HostAddress cell = base_ + indexOf(record.dimensions.front()) * sizeof(void *);
+    if (std::optional<FoundMapping> found = mappingAt(hull.begin)) {
+      // Structs have attached pointers too.
+      if (record.elementSize > sizeof(void *) && found->info.range.contains(hull))
+        return false;
+      std::optional<FoundMapping> cells = findMapping_({base_, cell + sizeof(void *)});
+      return cells && cells->hasAttachedPointers;
     }
-    size_t named = countNamedRecords(name);
-    if (named > last + 1 && named <= kMostStrideRecords)
-      continue;
-    // clang 23 always passes the number.
-    if (named == 0 && !endsByCount && size <= kMostStrideRecords && isFromClang23(caller))
-      continue;
-    // a[i:n:step] with n = 1 looks like b[i:1][0:m] with m = 1, but starts elsewhere.
-    if (named == 0 && !endsByCount && outer.count == 1 && outer.offset != 0 &&
-        outer.stride != record.stride)
-      return refuseStrided(name, "the compiler does not say how many dimensions it has, unless "
-                                 "it is given -g or -gline-tables-only");
-    return last + 1;
+    uint64_t intoRow = record.dimensions.back().offset;
+    intoRow *= record.offsetsAreBytes ? 1 : record.elementSize;
+    return llvm::any_of(std::array{base_, cell}, [&](HostAddress each) {
+      std::optional<HostAddress> row = peek<HostAddress>(each);
+      return row && mappingAt(*row + intoRow);
+    });
   }
-  return refuseStrided(name, "its descriptor is damaged, or has more than 15 dimensions");
-}
 
-/// Takes the last `[first:length:step]` off a section's text, and returns the step if it is a
-/// number, or else 1.
-uint64_t takeLastStep(llvm::StringRef &text) {
-  size_t open = text.size();
-  for (int depth = 0; text.ends_with("]") && open-- != 0;)
-    if ((depth += text[open] == ']' ? 1 : text[open] == '[' ? -1 : 0) == 0)
-      break;
-  llvm::StringRef section = text.substr(open).drop_back(open < text.size() ? 1 : 0);
-  text = text.take_front(open < text.size() ? open : 0);
-  uint64_t step = 0;
-  bool hasStep = section.count(':') == 2 + section.count('?');
-  return hasStep && !section.rsplit(':').second.trim().rtrim("UL").getAsInteger(10, step) &&
-                 step != 0
-             ? step
-             : 1;
-}
-
-/// Up to clang 22, offsets count elements of their dimension, and a step is folded into the stride.
-/// For an outer dimension only the section's own text, from debug information, can tell them apart.
-uint64_t offsetFromIndices(llvm::ArrayRef<StrideRecord> dimensions, uint64_t elementSize,
-                           const char *name) {
-  uint64_t offset = dimensions.back().offset * elementSize;
-  if (llvm::all_of(dimensions.drop_back(),
-                   [](const StrideRecord &each) { return each.offset == 0; }))
-    return offset;
-  llvm::StringRef text = SourceLocation::ofVariable(name).name;
-  takeLastStep(text);
-  for (const StrideRecord &dimension : llvm::reverse(dimensions.drop_back()))
-    offset += dimension.offset * (dimension.stride / takeLastStep(text));
-  return offset;
-}
-
-uint64_t offsetFromBytes(llvm::ArrayRef<StrideRecord> dimensions) {
-  uint64_t offset = 0;
-  for (const StrideRecord &dimension : dimensions)
-    offset += dimension.offset;
-  return offset;
-}
-
-/// For an array inside a struct, clang up to 22 gives the struct as the base and leaves the
-/// member's offset out. The parent entry starts at the right place if this is its only member.
-Expected<std::optional<HostAddress>> startOfMember(const MapArguments &arguments, uint32_t index) {
-  auto parentOf = [](int64_t type) { return static_cast<uint64_t>(type) >> 48; };
-  uint64_t parent = parentOf(arguments.types[index]);
-  if (parent == 0 || parent > index || arguments.bases[parent - 1] != arguments.bases[index])
-    return std::nullopt;
-  if (llvm::count_if(llvm::ArrayRef(arguments.types, arguments.count),
-                     [&](int64_t type) { return parentOf(type) == parent; }) != 1)
-    return refuseStrided(arguments.name(index),
-                         "the compiler does not say where it starts when the same directive "
-                         "names another member of its struct");
-  return HostAddress(arguments.begins[parent - 1]);
-}
+  const MapArguments &arguments_;
+  const uint32_t index_;
+  const MappingFinder findMapping_;
+  const void *const caller_;
+  const SectionText text_;
+  HostAddress base_;
+};
 
 } // namespace
 
-Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t index) {
-  const MapArguments &arguments = construct.arguments;
-  const char *name = arguments.name(index);
-  const auto *records = static_cast<const StrideRecord *>(arguments.begins[index]);
-  int64_t size = arguments.sizes[index];
-  if (size == 0)
-    return StridedSection();
-  if (!records || size < 0)
-    return refuseStrided(name, "its length is negative, or its descriptor is damaged");
-  const void *caller = construct.location ? construct.location : construct.returnAddress;
-  FERRY_TRY_ASSIGN(size_t count, countStrideRecords(records, size, name, caller));
-
-  llvm::ArrayRef dimensions(records, count - 1);
-  const StrideRecord &element = records[count - 1];
-  uint64_t elementSize = element.count * element.stride;
-  bool isInBytes = element.count != 1;
-  uint64_t fromBytes = offsetFromBytes(dimensions);
-  uint64_t fromIndices = offsetFromIndices(dimensions, elementSize, name);
-  if (elementSize == 1 && fromBytes != fromIndices)
-    isInBytes = isFromClang23(caller);
-
-  StridedSection section{{}, Grid(elementSize)};
-  for (const StrideRecord &dimension : llvm::reverse(dimensions))
-    section.grid.repeat(dimension.count, dimension.stride, dimension.stride);
-
-  HostAddress base(arguments.bases[index]);
-  if (MapType::fromCompiler(arguments.types[index]).any(MapType::PointerAndObject) && base)
-    base = HostAddress(*base.pointer<void *>());
-  HostAddress first = base + (isInBytes ? fromBytes : fromIndices);
-  if (!isInBytes && base == HostAddress(arguments.bases[index])) {
-    FERRY_TRY_ASSIGN(std::optional<HostAddress> member, startOfMember(arguments, index));
-    first = member.value_or(first);
-  }
-  std::optional<size_t> extent = section.grid.destinationExtent();
+std::optional<StridedSection> StridedSection::at(HostAddress first, Grid grid) {
   constexpr size_t kLargestAddressSpace = size_t{1} << 47;
+  std::optional<size_t> extent = grid.destinationExtent();
   if (!extent || *extent > kLargestAddressSpace || HostRange::ofSize(first, *extent).wraps())
-    return refuseStrided(name, "it reaches past the end of memory");
-  section.hull = HostRange::ofSize(first, *extent);
-  return section;
+    return std::nullopt;
+  if (grid.empty())
+    return StridedSection();
+  return StridedSection{HostRange::ofSize(first, *extent), std::move(grid)};
+}
+
+Expected<StridedSection> decodeStrided(const Construct &construct, uint32_t index,
+                                       MappingFinder findMapping) {
+  return StridedEntry(construct, index, findMapping).decode();
+}
+
+Error refuseStrided(const char *name, const char *why, const char *remedy) {
+  return makeError(
+      {ErrorCode::InvalidArgument,
+       format("cannot update the strided section of {0}: {1}", describeVariable(name), why),
+       {remedy}});
 }
 
 } // namespace ferry

@@ -41,6 +41,8 @@ public:
   [[gnu::flatten, gnu::noinline]] Error update();
   /// Updates the pieces of `grid`. The item's range is their hull.
   Error updateStrided(const Item &hull, const Grid &grid);
+  /// The lowest mapping that overlaps `bytes`.
+  std::optional<FoundMapping> findMapping(HostRange bytes);
 
   /// Maps a region's items and writes their results. Uploads may still be queued, so the kernel
   /// goes in the plan's queue. After success, call exitRegion or abandonRegion.

@@ -1,5 +1,6 @@
 #include "mapping/strided.h"
 
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace ferry {

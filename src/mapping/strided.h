@@ -1,12 +1,21 @@
 // Equal pieces of memory laid out on a grid, as strided updates and rectangular copies name them.
 #pragma once
 
+#include "activity/listener.h"
 #include "plugins/common/queue.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/SmallVector.h"
+
+#include <vector>
 
 namespace ferry {
+
+/// What can be learned from a mapping about a section that the compiler has described in part.
+struct FoundMapping {
+  MappingInfo info;
+  /// Among the bytes that were asked about.
+  bool hasAttachedPointers = false;
+};
 
 /// The pieces' offsets on the two sides of a copy, counted from the first piece.
 class Grid {
@@ -18,6 +27,7 @@ public:
   void repeat(size_t count, size_t destinationStride, size_t sourceStride);
 
   bool empty() const { return pieceSize_ == 0; }
+  bool operator==(const Grid &) const = default;
   /// The bytes from the first piece to the end of the last at the destination; none on overflow.
   std::optional<size_t> destinationExtent() const;
 
@@ -29,10 +39,12 @@ private:
     size_t count;
     size_t destinationStride;
     size_t sourceStride;
+
+    bool operator==(const Dimension &) const = default;
   };
 
   size_t pieceSize_;
-  llvm::SmallVector<Dimension, 4> dimensions_;
+  std::vector<Dimension> dimensions_;
 };
 
 } // namespace ferry

@@ -65,6 +65,27 @@ Error MapSession::updateStrided(const Item &hull, const Grid &grid) {
   return update();
 }
 
+std::optional<FoundMapping> MapSession::findMapping(HostRange bytes) {
+  if (bytes.empty() || bytes.wraps())
+    return std::nullopt;
+  LockedIndex index(table_.index_);
+  for (Backoff backoff;; index.restart()) {
+    Found found = index.find(bytes);
+    if (!found)
+      continue;
+    Entry *entry = *found;
+    if (!entry)
+      return std::nullopt;
+    if (!entry->isReady()) {
+      blockedBy(*entry);
+      waitForBlocker(index, backoff);
+    } else if (index.tryAdd(LockedIndex::homeOf(*entry))) {
+      return FoundMapping{entry->info(),
+                          entry->mayHaveExtras() && copier_.hasShadows(*entry, bytes)};
+    }
+  }
+}
+
 Error MapSession::bindUpdating(LockedIndex &index) {
   for (Backoff backoff;; index.restart()) {
     Outcome outcome = tryBindUpdating(index);

@@ -1,175 +1,82 @@
-// Registers an image and launches its kernels as clang 19 to 23 would, by calling the ABI directly.
+// Libraries from clang 19 to 23 differ in their entry tables, launch arguments and strided
+// descriptors. In one process, each is decoded in its own way.
 //
-// REQUIRES: host
-// REASON: The image is written by hand, for the CPU.
+// REQUIRES: host, has-clang-20, has-clang-21, has-clang-23
+// REASON: conda-forge's compilers build only for the CPU.
 //
-// RUN: %cc-plain -shared -fPIC %S/Inputs/image.c -o %t.image
-// RUN: %cc-plain -fopenmp %s -lomptarget -o %t
-// RUN: %run %t %t.image 19
-// RUN: %run %t %t.image 20
-// RUN: %run %t %t.image 23
+// DEFINE: %{library} = -DLIBRARY -shared -fPIC %s -o
+// RUN: %cc-19 %{library} %t.19.so
+// RUN: %cc-20 %{library} %t.20.so
+// RUN: %cc-21 %{library} %t.21.so
+// RUN: %cc-host %{library} %t.22.so
+// RUN: %cc-23 %{library} %t.23.so
+// RUN: %cc-host %s -o %t
+// RUN: %run %t %t.19.so %t.20.so %t.21.so %t.22.so %t.23.so
 
 #include "check.h"
-#include "compiler_abi.h"
 
-struct OldEntry { // clang 19
-  void *address;
-  const char *name;
-  uint64_t size;
-  int32_t flags, data;
-};
+#include <dlfcn.h>
 
-struct NewEntry { // clang 20 and later
-  uint64_t reserved;
-  uint16_t version, kind;
-  uint32_t flags;
-  void *address;
-  const char *name;
-  uint64_t size, data;
-  void *auxiliary;
-};
+#ifdef LIBRARY
+// Its entry starts with eight zero bytes, as every entry does from clang 20 on.
+#pragma omp requires dynamic_allocators
 
-enum { OPENMP = 1, CUDA = 2, REQUIRES = 0x10, DYNAMIC_ALLOCATORS = 0x10 };
-static char add3, add5, weigh5, reveal5, foreign; // Region ids.
-static long counter;
+#define JOIN(name, version) name##version
+#define OF_VERSION(name, version) JOIN(name, version)
+#define COUNTER OF_VERSION(counter, __clang_major__)
+long COUNTER = 100;
+#pragma omp declare target enter(COUNTER)
 
-// A `requires` entry starts with eight zero bytes, as every entry of the new layout does.
-static struct OldEntry oldEntries[] = {
-    {NULL, "", 0, REQUIRES, DYNAMIC_ALLOCATORS},
-    {&add3, "addVersion3"},
-    {&counter, "counter", sizeof counter},
-};
-
-static struct NewEntry newEntries[] = {
-    {0, 1, CUDA, 0, &foreign, "notInThisImage", 1},
-    {0, 1, OPENMP, 0, &add3, "addVersion3"},
-    {0, 1, OPENMP, 0, &add5, "addVersion5"},
-    {0, 1, OPENMP, 0, &weigh5, "weighVersion5"},
-    {0, 1, OPENMP, 0, &reveal5, "revealVersion5"},
-    {0, 1, OPENMP, 0, &counter, "counter", sizeof counter},
-};
-
-// As in a real program, the image follows the wrapper that the compiler put around it.
-static struct {
-  struct {
-    uint8_t magic[4];
-    uint32_t version;
-    uint64_t size, entryOffset, entrySizeOrCount;
-  } header;
-  struct {
-    uint16_t content, kind;
-    uint32_t flags;
-    uint64_t stringOffset, stringCount, imageOffset, imageSize;
-  } entry;
-  char strings[72];
-  char image[1 << 16];
-} __attribute__((aligned(16))) wrapped;
-
-static struct Descriptor *describe(const char *path, int compiler) {
-  FILE *file = fopen(path, "rb");
-  CHECK_TRUE(file);
-  size_t size = fread(wrapped.image, 1, sizeof wrapped.image, file);
-  CHECK_TRUE(feof(file));
-  fclose(file);
-  size_t offset = sizeof wrapped - sizeof wrapped.image;
-  int isVersion2 = compiler >= 23;
-  wrapped.header = (typeof(wrapped.header)){
-      {0x10, 0xff, 0x10, 0xad}, 1 + isVersion2, offset + size, 32, isVersion2 ? 1 : 40};
-  wrapped.entry = (typeof(wrapped.entry)){1, OPENMP, 0, 72, 0, offset, size};
-
-  char *entries = compiler == 19 ? (char *)oldEntries : (char *)newEntries;
-  char *end = entries + (compiler == 19 ? sizeof oldEntries : sizeof newEntries);
-  static struct Image image;
-  static struct Descriptor descriptor;
-  image = (struct Image){wrapped.image, wrapped.image + size, entries, end};
-  descriptor = (struct Descriptor){1, &image, entries, end};
-  return &descriptor;
-}
-
-#define VALUE(x) ((struct Item){(void *)(x), (void *)(x), 8, TARGET_PARAM | LITERAL})
-#define RESULT(x) ((struct Item){&(x), &(x), sizeof(x), TARGET_PARAM | TO | FROM})
-
-static void launch(void *region, uint32_t version, struct Items items) {
-  if (version == 5)
-    items.types[items.count++] = TARGET_PARAM | LITERAL; // The slot for the launch environment.
-  struct KernelArguments arguments = {version,     items.count, items.bases,  items.begins,
-                                      items.sizes, items.types, .teams = {-1}};
-  CHECK_EQ(__tgt_target_kernel(NULL, -1, -1, 0, region, &arguments), 0);
-}
-
-static void kernelAndVariable(void *region, uint32_t version) {
+static void kernelAndVariable(long addend) {
   long out = 0;
-  launch(region, version, ITEMS(RESULT(out), VALUE(5)));
-  CHECK_EQ(out, 105);
-  UPDATE({&counter, &counter, sizeof counter, FROM});
-  CHECK_EQ(counter, 105);
-  CHECK_TRUE(!isPresent(&foreign));
+#pragma omp target map(from : out)
+  out = COUNTER += addend;
+  CHECK_TRUE(out == 100 + addend && COUNTER == 100);
+#pragma omp target update from(COUNTER)
+  CHECK_EQ(COUNTER, 100 + addend);
 }
 
-static void manyArguments(void) {
-  long out = 0, expected = 0;
-  struct Item list[21] = {RESULT(out)};
-  for (long i = 1; i <= 20; i++) {
-    list[i] = VALUE(1000 + i);
-    expected += i * (1000 + i);
-  }
-  launch(&weigh5, 5, splitItems(list, 21));
-  CHECK_EQ(out, expected);
+// More than fit in registers.
+static void manyArguments(long a) {
+  long b = a + 1, c = a + 2, d = a + 3, e = a + 4, f = a + 5, g = a + 6, h = a + 7, i = a + 8;
+  long out = 0;
+#define WEIGHED (a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i)
+#pragma omp target map(from : out)
+  out = WEIGHED;
+  CHECK_EQ(out, WEIGHED);
 }
 
-// PRIVATE with ATTACH gives the kernel its own pointer or descriptor, translated if it can be.
-static void privatePointers(void) {
-  int data[8];
-  struct {
-    int *base;
-    long bounds[3];
-  } array = {data, {1, 8, 4}}, seen;
-  for (long size = 8; size <= (long)sizeof array; size += 24) {
-    struct Item private = {&array, data + 2, size, TARGET_PARAM | PRIVATE | ATTACH};
-    memset(&seen, 0, sizeof seen);
-    launch(&reveal5, 5, ITEMS(RESULT(seen), private, VALUE(size)));
-    CHECK_TRUE(memcmp(&seen, &array, size) == 0);
-
-    ENTER({data, data + 2, 16, 0});
-    launch(&reveal5, 5, ITEMS(RESULT(seen), private, VALUE(size)));
-    CHECK_TRUE(seen.base + 2 == omp_get_mapped_ptr(data + 2, 0));
-    CHECK_TRUE(memcmp(seen.bounds, array.bounds, size - 8) == 0);
-    CHECK_TRUE(array.base == data && !isPresent(&array));
-    LEAVE({data, data + 2, 16, 0});
-    CHECK_TRUE(!isPresent(data + 2));
-  }
-}
-
-// text[1:2][2:2] of char[4][8]. With one-byte elements, only the wrapper's version tells whether
-// the offsets count elements or bytes.
-static void stridedBytes(int compiler) {
+// With one-byte elements, nothing in the call says whether the offsets count rows or bytes.
+static void stridedBytes(void) {
   char text[4][8];
   memset(text, 1, sizeof text);
-  ENTER({text, text, sizeof text, TO});
-  memset(text, 0, sizeof text);
-  uint64_t section[][3] = {{compiler >= 23 ? 8 : 1, 2, 8}, {2, 2, 1}, {0, 1, 1}};
-  UPDATE({text, section, 3, FROM | NON_CONTIG});
+#pragma omp target data map(to : text)
+  {
+    memset(text, 0, sizeof text);
+#pragma omp target update from(text[1 : 2][2 : 2])
+  }
   for (int row = 0; row < 4; row++)
     for (int column = 0; column < 8; column++)
       CHECK_EQ(text[row][column], (row == 1 || row == 2) && column / 2 == 1);
-  LEAVE({text, text, sizeof text, 0});
 }
 
-int main(int argc, char **argv) {
-  CHECK_EQ(argc, 3);
-  int compiler = atoi(argv[2]);
-  struct Descriptor empty = {0}, *descriptor = describe(argv[1], compiler);
-  __tgt_register_lib(&empty);
-  __tgt_register_lib(descriptor);
-  CHECK_EQ(omp_get_num_devices(), kCpuDevices);
-  if (compiler >= 23) {
-    kernelAndVariable(&add5, 5);
-    manyArguments();
-    privatePointers();
-  } else {
-    kernelAndVariable(&add3, 3);
-  }
-  stridedBytes(compiler);
-  __tgt_unregister_lib(descriptor);
-  __tgt_unregister_lib(&empty);
+int run(void) {
+  kernelAndVariable(__clang_major__);
+  manyArguments(1000);
+  stridedBytes();
+  return __clang_major__;
 }
+#else
+int main(int argc, char **argv) {
+  REQUIRE_DEVICE();
+  CHECK_EQ(argc, 6);
+  int (*runs[5])(void);
+  for (int i = 0; i < 5; i++) {
+    void *library = dlopen(argv[i + 1], RTLD_NOW);
+    CHECK(library, "%s", dlerror());
+    runs[i] = (int (*)(void))dlsym(library, "run");
+  }
+  for (int i = 0; i < 5; i++)
+    CHECK_EQ(runs[i](), 19 + i);
+}
+#endif

@@ -1,4 +1,4 @@
-// Map entries that only clang 23 or flang emit.
+// Map entries that only flang emits, by hand because it cannot build for a GPU here.
 //
 // RUN: %compile-and-run
 
@@ -13,41 +13,6 @@ static void readDeviceCopy(void *to, void *host, size_t size) {
   int device = omp_get_default_device();
   CHECK_EQ(omp_target_memcpy(to, deviceAddress(host), size, 0, 0, omp_get_initial_device(), device),
            0);
-}
-
-// cube[1:2:2][1:2:2][3:2] and line[2:3:4], with offsets in bytes.
-static void byteOffsetStrides(void) {
-  int cube[4][5][6], line[16];
-  memset(cube, 0xff, sizeof cube);
-  memset(line, 0xff, sizeof line);
-  ENTER({cube, cube, sizeof cube, TO}, {line, line, sizeof line, TO});
-  memset(cube, 0, sizeof cube);
-  memset(line, 0, sizeof line);
-  uint64_t box[][3] = {{120, 2, 240}, {24, 2, 48}, {12, 2, 4}, {0, 4, 1}};
-  uint64_t comb[][3] = {{8, 3, 16}, {0, 4, 1}};
-  UPDATE({cube, box, 4, FROM | NON_CONTIG}, {line, comb, 2, FROM | NON_CONTIG});
-  for (int i = 0; i < 120; i++) {
-    int p = i / 30, r = i / 6 % 5, c = i % 6;
-    CHECK_EQ(cube[p][r][c], -(p % 2 && r % 2 && (c == 3 || c == 4)));
-  }
-  for (int i = 0; i < 16; i++)
-    CHECK_EQ(line[i], -(i == 2 || i == 6 || i == 10));
-  LEAVE({cube, cube, sizeof cube, 0}, {line, line, sizeof line, 0});
-}
-
-static void nullifyOnMiss(void) {
-  int mapped[2], absent[2];
-  ENTER({mapped, mapped, sizeof mapped, 0});
-  struct Item hit = {mapped, mapped, 0, RETURN_PARAM | FB_NULLIFY};
-  struct Item miss = {absent, absent, 0, RETURN_PARAM | FB_NULLIFY};
-  struct Item keep = {absent, absent, 0, RETURN_PARAM};
-  struct Items after = ENTER(hit, miss, keep);
-  CHECK_TRUE(after.bases[0] == deviceAddress(mapped));
-  CHECK_TRUE(after.bases[1] == NULL && after.bases[2] == absent);
-  LEAVE(hit, miss, keep);
-  CHECK_TRUE(isPresent(mapped));
-  LEAVE({mapped, mapped, sizeof mapped, 0});
-  CHECK_TRUE(!isPresent(mapped));
 }
 
 struct Array { // A Fortran descriptor.
@@ -104,8 +69,6 @@ static void flangAllocatable(void) {
 
 int main(void) {
   REQUIRE_DEVICE();
-  byteOffsetStrides();
-  nullifyOnMiss();
   attachDescriptor();
   flangAllocatable();
 }

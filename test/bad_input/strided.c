@@ -1,6 +1,6 @@
 // With a length that is known only at run time, clang up to 22 passes a byte count where the
 // number of a strided descriptor's records belongs. The right bytes move, or the update is refused,
-// and nothing is read beyond the descriptor.
+// and a descriptor may end where memory does.
 // RUN: %compile && %run %t
 // REQUIRES: ferry, clang-22
 // REASON: LLVM reads as many records as it is told, and clang 19 drops most strides.
@@ -23,7 +23,17 @@ static void impossibleDescriptors(void) {
   FATAL("end of memory", UPDATE_WITH(cube, 2, TO, 0, -1, 8, 0, 1, 4));
   FATAL("end of memory", UPDATE_WITH(cube, 3, TO, 0, INT64_C(1) << 61, 24, 0, 2, 8, 0, 1, 4));
   FATAL("end of memory", UPDATE_WITH(cube, INT64_C(1) << 62, TO, 0, INT64_C(1) << 60, 8, 0, 1, 4));
-  FATAL("-gline-tables-only", UPDATE_WITH(cube, 4, TO, 2, 1, 24, 0, 1, 4));
+  // Either cube[2:1][0:n] with n = 1, or a[2:n:6] and something else on the stack.
+  FATAL("-gline-tables-only", ENTER({cube, cube, sizeof cube, 0});
+        UPDATE_WITH(cube, 4, TO, 2, 1, 24, 0, 1, 4, 0, 1, 4));
+}
+
+// What clang 19 to 21 make of s.a[1:2][1:2]: the parent's address
+// is that of the records, and the member has neither records nor a size.
+static void garbledMember(void) {
+  int64_t records[] = {1, 2, 24, 1, 2, 4, 0, 1, 4};
+  FATAL("clang 19 to 21 garble",
+        UPDATE({cube, records, 4, 0}, {cube, records + 9, 0, MEMBER_OF(1) | TO | NON_CONTIG}));
 }
 
 static void clearHost(void) {
@@ -49,6 +59,7 @@ __attribute__((noinline)) static void runTimeLengths(int first, int rows, int le
 
 int main(void) {
   impossibleDescriptors();
+  garbledMember();
   REQUIRE_DEVICE();
   memset(cube, 1, sizeof cube);
   memset(text, 1, sizeof text);
@@ -62,5 +73,7 @@ int main(void) {
   UPDATE_WITH(cube, 12, FROM, 1, 3, 8, 0, 1, 4);
   for (int k = 0; k < kColumns; k++)
     CHECK_TRUE(!!cube[0][0][k] == k % 2);
+  UPDATE_WITH(cube, 4, FROM, 2, 1, 24, 0, 1, 4);
+  CHECK_TRUE(cube[0][0][2] && !cube[0][2][0]);
 #pragma omp target exit data map(delete : cube, text)
 }

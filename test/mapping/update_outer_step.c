@@ -1,8 +1,8 @@
 // A step in an outer dimension does not move the section's lower bound, and a strided member array
 // starts at the member.
 //
-// REQUIRES: clang-22
-// REASON: clang 19 drops the stride of a one-dimensional section
+// REQUIRES: clang-22 || clang-23
+// REASON: Older compilers drop the stride of a one-dimensional section.
 // RUN: %compile-and-run
 
 #include "check.h"

@@ -1,8 +1,8 @@
 // A strided section a[first:count:step] in target update starts at element first,
 // not at first * step, and moves nothing else.
 //
-// REQUIRES: clang-22
-// REASON: clang 19 drops the stride of a one-dimensional section.
+// REQUIRES: clang-22 || clang-23
+// REASON: Older compilers drop the stride of a one-dimensional section.
 //
 // RUN: %compile-and-run
 

@@ -14,7 +14,6 @@ enum {
   PRIVATE = 0x80,
   LITERAL = 0x100,
   ATTACH = 0x4000,
-  FB_NULLIFY = 0x8000,
 };
 #define NON_CONTIG (INT64_C(1) << 44)
 #define MEMBER_OF(position) ((int64_t)(position) << 48)

@@ -14,12 +14,13 @@ set(parsers
   plugins/common/bitcode_target.cpp plugins/common/elf_file.cpp plugins/common/image_target.cpp
   plugins/common/gpu/gpu_kernel.cpp plugins/common/gpu/launch_geometry.cpp
   plugins/common/rpc/device_format.cpp plugins/host/shared_object.cpp
-  src/api/descriptor.cpp src/api/strided_decoder.cpp src/mapping/strided.cpp
+  src/api/descriptor.cpp src/api/section_readings.cpp src/api/section_text.cpp
+  src/api/stride_records.cpp src/api/strided_decoder.cpp src/mapping/strided.cpp
   src/observers/profile/profile.cpp src/observers/profile/saved_profile.cpp
   src/observers/profile/report_text.cpp src/observers/profile/text_table.cpp
   src/observers/profile/waste_text.cpp
-  src/support/address.cpp src/support/error.cpp src/support/message.cpp src/support/rank.cpp
-  src/support/settings.cpp src/support/setting_kinds.cpp src/support/source_location.cpp)
+  src/support/address.cpp src/support/error.cpp src/support/message.cpp src/support/peek.cpp
+  src/support/rank.cpp src/support/settings.cpp src/support/setting_kinds.cpp src/support/source_location.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
 add_executable(fuzz ${sources} ${parsers})
 target_link_libraries(fuzz PRIVATE ferry_options)

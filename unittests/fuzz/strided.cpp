@@ -1,7 +1,9 @@
 // Strided updates. The input chooses an array section and a compiler, and the descriptor that this
-// compiler would make is put at the end of a page. A valid section must give exactly its own bytes;
-// one with impossible bounds must only be survived.
+// compiler would make is put at the end of a page. A valid section must give exactly its own bytes,
+// or be refused if its name does not settle it. One with impossible bounds, or any text for a name,
+// must only be survived.
 #include "api/compiler_version.h"
+#include "api/section_text.h"
 #include "api/strided_decoder.h"
 #include "fuzzers.h"
 
@@ -25,6 +27,7 @@ struct Dimension {
 struct Section {
   uint64_t elementSize = 0;
   std::vector<Dimension> dimensions; ///< Outermost first.
+  uint64_t arraySize = 0;
   bool isValid = true;
 };
 
@@ -37,13 +40,11 @@ Section chooseSection(FuzzedDataProvider &data) {
   for (uint64_t left = between(1, 4); left != 0; --left) {
     uint64_t extent = between(1, 6);
     Dimension dimension{.first = between(0, extent - 1), .step = between(1, 3), .pitch = pitch};
-    // Up to clang 22, the start of an outer dimension that has a step is lost.
-    if (form != Form::Clang23 && !section.dimensions.empty() && dimension.step != 1)
-      dimension.first = 0;
     dimension.count = between(0, (extent - 1 - dimension.first) / dimension.step + 1);
     section.dimensions.insert(section.dimensions.begin(), dimension);
     pitch *= extent;
   }
+  section.arraySize = pitch;
   while (data.ConsumeBool()) {
     Dimension &dimension = section.dimensions[between(0, section.dimensions.size() - 1)];
     *data.PickValueInArray({&dimension.first, &dimension.count, &dimension.step}) =
@@ -89,15 +90,20 @@ std::vector<uint64_t> copiedBytes(const StridedSection &decoded) {
   return bytes;
 }
 
-/// The cases in docs/limits.md, which only the section's name can settle.
-bool hasTwoReadings(const Section &section, bool wasAccepted) {
-  llvm::ArrayRef<Dimension> all = section.dimensions;
-  if (!wasAccepted)
-    return llvm::any_of(all, [](const Dimension &each) { return each.count == 1; });
-  for (size_t index = 1; index < all.size(); ++index)
-    if (all[index].count == 0 && all[index].pitch == all[index - 1].pitch)
-      return true;
-  return section.elementSize <= all.size() + 1;
+/// What docs/limits.md lists as undetectable without a name: one index of a dimension with a step.
+bool looksLikeSubscript(const Section &section) {
+  return llvm::any_of(llvm::drop_end(section.dimensions), [](const Dimension &each) {
+    return each.count == 1 && each.step != 1 && each.first != 0;
+  });
+}
+
+enum class Naming : uint8_t { None, Numbers, Variables, AnyText, kMaxValue = AnyText };
+
+std::string nameOf(const Section &section, Naming naming, FuzzedDataProvider &data) {
+  std::string name = "a";
+  for (const Dimension &each : section.dimensions)
+    name += naming == Naming::Numbers ? format("[b[i]:n:{0}]", each.step) : "[b[i]:n:step]";
+  return ";" + (naming == Naming::AnyText ? data.ConsumeRandomLengthString() : name) + ";a.c;1;1;;";
 }
 
 } // namespace
@@ -105,13 +111,14 @@ bool hasTwoReadings(const Section &section, bool wasAccepted) {
 void strided(llvm::StringRef input) {
   FuzzedDataProvider data(input.bytes_begin(), input.size());
   form = data.ConsumeEnum<Form>();
-  bool isNamed = data.ConsumeBool();
+  auto naming = data.ConsumeEnum<Naming>();
   Section section = chooseSection(data);
+  std::string name = nameOf(section, naming, data);
+  fortranSubscripts(name.c_str());
+  // A name is trusted to say how many records there are.
+  if (SectionText::ofC(name.c_str()).dimensions.size() > section.dimensions.size())
+    return;
 
-  std::string name = ";a";
-  for (size_t left = section.dimensions.size(); left != 0; --left)
-    name += "[b[i]:n]";
-  name += ";a.c;1;1;;";
   std::vector<uint64_t> words = recordsOf(section);
   llvm::StringRef records =
       copyToPageEnd({reinterpret_cast<char *>(words.data()), words.size() * sizeof(uint64_t)});
@@ -122,14 +129,19 @@ void strided(llvm::StringRef input) {
   void *base = HostAddress(kArrayAddress).pointer();
   void *begin = HostAddress(records.data()).pointer();
   int64_t type = MapType::To;
-  const char *names[] = {isNamed ? name.c_str() : nullptr};
-  std::optional<StridedSection> decoded =
-      accepted(decodeStrided({.arguments = {1, &base, &begin, &size, &type, names}}, 0));
+  const char *names[] = {naming == Naming::None ? nullptr : name.c_str()};
+  auto findMapping = [&](HostRange bytes) {
+    auto array = HostRange::ofSize(HostAddress(kArrayAddress), section.arraySize);
+    return array.overlaps(bytes) ? std::optional(FoundMapping{{array, array.begin}}) : std::nullopt;
+  };
+  std::optional<StridedSection> decoded = accepted(
+      decodeStrided({.arguments = {1, &base, &begin, &size, &type, names}}, 0, findMapping));
 
   FUZZ_CHECK(!decoded || !decoded->hull.wraps());
-  if (!section.isValid)
+  if (!section.isValid || naming == Naming::AnyText)
     return;
-  if (!isNamed && form != Form::Clang23 && hasTwoReadings(section, decoded.has_value()))
+  bool isSettled = form == Form::Clang23 || naming == Naming::Numbers;
+  if (!isSettled && (!decoded || (naming == Naming::None && looksLikeSubscript(section))))
     return;
   std::vector<uint64_t> named;
   listNamedBytes(section.dimensions, section.elementSize, kArrayAddress, named);

@@ -56,7 +56,8 @@ static inline const char *endCapture(void) {
 // A copy that ends where a page that cannot be read begins.
 static inline void *atPageEnd(const void *bytes, size_t size) {
   size_t page = sysconf(_SC_PAGESIZE);
-  char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *pages =
+      (char *)mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK_TRUE(pages != MAP_FAILED && mprotect(pages + page, page, PROT_NONE) == 0);
   return memcpy(pages + page - size, bytes, size);
 }

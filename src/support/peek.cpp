@@ -1,0 +1,24 @@
+#include "support/peek.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+namespace ferry {
+
+// The bytes may belong to no object, or to another thread's.
+[[gnu::no_sanitize("address", "thread")]] bool peekWords(void *to, HostRange bytes,
+                                                         HostAddress readable) {
+  auto page = HostRange::ofSize(readable - readable.value() % kPageSize, kPageSize);
+  if (readable && !bytes.wraps() && page.contains(bytes)) {
+    using Word [[gnu::may_alias, gnu::aligned(1)]] = uint64_t;
+    // Volatile, or this would become a call of memcpy, which the sanitizers replace.
+    for (size_t at = 0; at < bytes.size() / sizeof(Word); ++at)
+      static_cast<Word *>(to)[at] = static_cast<const volatile Word *>(bytes.begin.pointer())[at];
+    return true;
+  }
+  iovec local{to, bytes.size()};
+  iovec remote{bytes.begin.pointer(), bytes.size()};
+  return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(bytes.size());
+}
+
+} // namespace ferry

@@ -1,0 +1,21 @@
+// Reading memory that may not be there. Thread-safe.
+#pragma once
+
+#include "support/address.h"
+
+#include <optional>
+
+namespace ferry {
+
+/// False if the bytes cannot be read. It makes no system call if they lie on the same page as
+/// `readable`.
+bool peekWords(void *to, HostRange bytes, HostAddress readable);
+
+template <typename T> std::optional<T> peek(HostAddress address, HostAddress readable = {}) {
+  static_assert(sizeof(T) % sizeof(uint64_t) == 0);
+  T value{};
+  bool wasRead = peekWords(&value, HostRange::ofSize(address, sizeof value), readable);
+  return wasRead ? std::optional(value) : std::nullopt;
+}
+
+} // namespace ferry
