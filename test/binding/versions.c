@@ -6,11 +6,11 @@
 // RUN: echo 'OLD { global: answer; local: *; };' > %t.old.map
 // RUN: echo 'OLD { global: answer; local: *; }; NEW { global: answer; } OLD;' > %t.new.map
 // RUN: %compile-library -DFIRST_RELEASE -Wl,--version-script=%t.old.map
-// RUN: %cc -DEXPECTED=101 %s %t.so -o %t.lazy && %cc -DEXPECTED=101 %s %t.so -Wl,-z,now -o %t.now
-// RUN: %run %t.lazy
+// RUN: %cc %s %t.so -o %t.lazy && %cc %s %t.so -Wl,-z,now -o %t.now
+// RUN: %run %t.lazy 1
 // RUN: %compile-library -Wl,--version-script=%t.new.map
-// RUN: %run %t.lazy && %run %t.now
-// RUN: %compile -DEXPECTED=102 %t.so && %run %t
+// RUN: %run %t.lazy 1 && %run %t.now 1
+// RUN: %compile %t.so && %run %t 2
 
 #include "check.h"
 
@@ -30,11 +30,13 @@ __asm__(".symver oldAnswer, answer@OLD\n.symver answer, answer@@NEW, remove");
 #endif
 
 #ifndef LIBRARY
-int main(void) {
+int main(int argc, char **argv) {
+  CHECK_EQ(argc, 2);
+  long version = strtol(argv[1], NULL, 10);
   int result = 0;
 #pragma omp target map(from : result)
   result = answer();
-  CHECK_EQ(result, EXPECTED);
-  CHECK_EQ(answer(), EXPECTED - 100);
+  CHECK_EQ(result, 100 + version);
+  CHECK_EQ(answer(), version);
 }
 #endif
