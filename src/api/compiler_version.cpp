@@ -11,7 +11,8 @@ namespace ferry {
 namespace {
 
 /// clang 23's linker wrapper puts a header of version 2 before each image.
-bool hasSecondWrapper(const char *image) {
+bool hasSecondWrapper(llvm::StringRef bytes) {
+  const char *image = bytes.begin();
   constexpr size_t kLongestWrapper = 4096;
   HostRange segment = moduleOf(image).segment;
   if (segment.empty())
@@ -42,7 +43,7 @@ bool isFromClang23(const void *addressInModule) {
     if (module.contains(HostAddress(library.key)) && !library.images.empty())
       image = library.images.front().bytes;
   });
-  return hasSecondWrapper(image.data()) || newestClangIn(image) >= 23;
+  return hasSecondWrapper(image) || newestClangIn(image) >= 23;
 }
 
 } // namespace ferry

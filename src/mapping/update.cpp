@@ -80,8 +80,9 @@ std::optional<FoundMapping> MapSession::findMapping(HostRange bytes) {
       blockedBy(*entry);
       waitForBlocker(index, backoff);
     } else if (index.tryAdd(LockedIndex::homeOf(*entry))) {
-      return FoundMapping{entry->info(),
-                          entry->mayHaveExtras() && copier_.hasShadows(*entry, bytes)};
+      llvm::SmallVector<ShadowPointer, 1> attached;
+      entry->collectShadows(bytes, attached);
+      return FoundMapping{entry->info(), !attached.empty()};
     }
   }
 }
