@@ -53,7 +53,12 @@ struct Kernels {
   _Pragma("omp target map(from : result)") statement;                                              \
   return result
 
-namespace {
+// Regions are named after their functions, and those of one name are one region.
+#ifdef LIBRARY
+inline namespace ofLibrary {
+#else
+inline namespace ofProgram {
+#endif
 int addToScale(int amount) { ON_DEVICE(result = __atomic_add_fetch(&scale, amount, 0)); }
 int addToTable(int index, int amount) { ON_DEVICE(result = table[index] += amount); }
 int addToBoth(int *alias) { ON_DEVICE(result = (*alias += 1, scale += 1)); }
@@ -63,7 +68,7 @@ int follow() { ON_DEVICE(result = *cursor); }
 int followLink(Link *link) { ON_DEVICE(result = *link->target); }
 const Kernels kOwn{addToScale, addToTable, addToBoth,  count,
                    ticket,     follow,     followLink, scaled<int>};
-} // namespace
+}
 
 #ifdef LIBRARY
 extern "C" const Kernels *libraryKernels() { return &kOwn; }
