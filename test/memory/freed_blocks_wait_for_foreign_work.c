@@ -2,7 +2,8 @@
 // own CUDA work still reads it. Other blocks cost no wait.
 //
 // REQUIRES: cuda && fake-gpu && ferry
-// REASON: The fake CUDA driver runs queued work as late as it may, and counts waits.
+// UNSUPPORTED: checking
+// REASON: The fake CUDA driver runs queued work as late as it may, and counts waits. The checker adds waits of its own.
 //
 // RUN: %compile -L%drivers -lcuda %link-ferry -lFerryOffload
 // RUN: env FAKE_DRIVER_DEVICES=2 %run %t
