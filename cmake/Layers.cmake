@@ -28,7 +28,9 @@ endif()
 add_library(ferry_private_libstdcxx INTERFACE)
 if(NOT FERRY_SANITIZE)
   target_link_options(ferry_private_libstdcxx INTERFACE -static-libstdc++ -static-libgcc
-                      LINKER:--exclude-libs,ALL LINKER:-z,defs)
+    LINKER:--exclude-libs,ALL LINKER:-z,defs $<$<CONFIG:Release>:LINKER:--strip-debug>)
+  # Abseil includes <iostream>, which names this only to have the standard streams built at start.
+  target_link_options(ferry_private_libstdcxx INTERFACE LINKER:--defsym=_ZSt21ios_base_library_initv=0)
   target_compile_definitions(ferry_private_libstdcxx INTERFACE FERRY_PRIVATE_LIBSTDCXX)
 endif()
 
