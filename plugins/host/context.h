@@ -10,6 +10,7 @@
 #pragma once
 
 #include "plugins/host/controls.h"
+#include "plugins/host/history.h"
 #include "plugins/host/libomp.h"
 #include "plugins/host/static_loop.h"
 
@@ -21,7 +22,6 @@ namespace ferry::host {
 
 class Deputy;
 class TeamRoom;
-struct KernelHistory;
 struct Siblings;
 struct TeamTurn;
 
@@ -48,6 +48,13 @@ struct Context {
   bool isAlone() const { return state != State::Outside && state != State::InForkedRegion; }
   /// Whether this is a team of a loop that has as many teams as iterations.
   bool hasOneIteration() const { return isTeam && tripCount == static_cast<uint64_t>(teamCount); }
+  /// Says that the `distribute` loop has chunks. False if its teams must not run it yet.
+  bool acceptsChunks() const {
+    if (assumesNoChunks)
+      history->hasChunks = true;
+    return !assumesNoChunks;
+  }
+  bool isLeagueVoid() const { return assumesNoChunks && history->hasChunks; }
   DeviceControls &controls() const { return controlsOfDevice(device); }
 
   State state = State::Outside;
@@ -62,6 +69,9 @@ struct Context {
   bool mayBeHiddenHelper = false;
   /// This thread runs a `do` loop of flang's, which libomp knows nothing of.
   bool isInDrivenLoop = false;
+  /// The number of teams holds only if the loop has no chunks. If it has, the teams run no
+  /// iterations and combine nothing, and the league starts again.
+  bool assumesNoChunks = false;
   int16_t device = -1;
 
   /// Whose id this thread uses towards libomp, if not its own. Its team is then always of one.

@@ -33,6 +33,8 @@ void runWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk, C
 }
 
 void runDistributeLoop(uint64_t trips, uint64_t chunk, ChunkBody body) {
+  if (chunk != 0 && !threadContext.acceptsChunks())
+    return;
   ++threadContext.openLoops;
   forEachChunk(trips, chunk, thisTeam(), body);
   --threadContext.openLoops;

@@ -57,6 +57,8 @@ struct KernelHistory {
   WorkHistory moderateTeams;
   /// Until a loop is known not to, it is run as if it did.
   std::atomic<bool> mayReduce{true};
+  /// Its loop has a chunk size in `dist_schedule`. Only its code says so, not its launch.
+  std::atomic<bool> hasChunks{false};
 };
 
 } // namespace ferry::host

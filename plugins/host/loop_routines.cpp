@@ -70,6 +70,8 @@ void beginStaticLoop(const Ident *location, int32_t, int32_t schedule, int32_t *
   if (isChunked && stepsPast(stepsTo(step > 0 ? Limits::max() : Limits::min()), trips, size,
                              worker.count)) [[unlikely]]
     share = shareWithoutOverflow(location, trips, size, worker);
+  if (kind == kDistributeChunked && !threadContext.acceptsChunks())
+    share = {};
 
   if (isLast)
     *isLast = share.hasLastIteration ? 1 : 0;

@@ -107,7 +107,7 @@ Module::Module(ModuleList &list, uint64_t rank, const ImageOptions &options)
 Module::~Module() {
   if (!handle_)
     return;
-  InitialThread forDestructors;
+  InitialThread forDestructors(options_.deviceNumber);
   dlclose(handle_);
 }
 
@@ -169,7 +169,7 @@ Error Module::open(const File &file) {
   // Threads that race open the same file, which the loader knows by its inode. It runs the
   // constructors for the first, under a lock that a thread inside another library's constructor
   // already has.
-  InitialThread forConstructors;
+  InitialThread forConstructors(options_.deviceNumber);
   std::string path = uniquePathTo(file.descriptor());
   Module *outer = std::exchange(moduleBeingLoaded, this);
   void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -27,8 +27,10 @@ void takeTurn(TeamTurn &turn) {
 template <bool Waits>
 int32_t beginReduction(const Ident *location, int32_t gtid, int32_t count, uint64_t size,
                        void *items, libomp::Combiner combine, void *lock) {
-  constexpr int32_t kCombineNow = 1;
+  constexpr int32_t kDoNothing = 0, kCombineNow = 1;
   const Context &context = threadContext;
+  if (context.isLeagueVoid())
+    return kDoNothing;
   if (TeamTurn *turn = context.teamTurn; turn && isAmongTeams(context))
     thisThread().number == 0 ? takeTurn(*turn) : turn->turns.await(turn->ticket);
   if (isLeftToLibomp(context))

@@ -36,15 +36,16 @@ constexpr int32_t kPlentyOfTeams = 64;
 constexpr uint64_t kFewTripsPerCore = 128;
 constexpr uint64_t kTripsFactor = 16;
 
-/// A region that is no loop gets the most, as programs size scratch space by asking one.
-int32_t defaultTeamCount(uint64_t tripCount, int32_t cores) {
+/// A region that is no loop gets the most, as programs size scratch space by asking one. So does a
+/// loop whose chunks the program has sized, as it expects them to go to many teams.
+int32_t defaultTeamCount(uint64_t tripCount, bool hasChunks, int32_t cores) {
   if (cores == 1)
     return 1;
   const int32_t mostPerCore =
       std::clamp(kPlentyOfTeams / cores, kLeastTeamsPerCore, kMostTeamsPerCore);
   if (tripCount == 0)
     return cores * mostPerCore;
-  int32_t perCore = 1;
+  int32_t perCore = hasChunks ? mostPerCore : 1;
   for (uint64_t few = kFewTripsPerCore * cores; tripCount >= few && perCore < mostPerCore;
        few *= kTripsFactor)
     perCore = std::min(2 * perCore, mostPerCore);
@@ -104,7 +105,9 @@ public:
                .leagueRoom = &room_} {
     const int32_t cores = device_.threads;
     const int32_t given = firstGiven({clauses.teams, outer.launchTeams, device_.teams});
-    start_.teamCount = given > 0 ? given : defaultTeamCount(outer.tripCount, cores);
+    const bool hasChunks = !outer.history || outer.history->hasChunks;
+    start_.teamCount = given > 0 ? given : defaultTeamCount(outer.tripCount, hasChunks, cores);
+    start_.assumesNoChunks = given <= 0 && outer.tripCount != 0 && !hasChunks;
     // Teams that the program has counted out get their threads, however short their work.
     if (given > 0 && outer.tripCount == 0)
       start_.history = nullptr;
@@ -117,7 +120,8 @@ public:
     start_.threads = std::min(start_.threadLimit, cores / atOnce);
   }
 
-  void run() {
+  /// False if nothing was done, as the loop turned out to need another number of teams.
+  bool run() {
     introduceThisThread();
     if (start_.teamCount == 1)
       runHere();
@@ -125,6 +129,7 @@ public:
       runAsBefore(*start_.history);
     else
       spread();
+    return !start_.isLeagueVoid();
   }
 
 private:
@@ -143,6 +148,8 @@ private:
         waiter.emplace(1);
       work = spread();
     }
+    if (start_.isLeagueVoid())
+      return;
     Duration cost = mayLeadTeams() ? kOwnTeamCost : kDeputiesCost;
     if (mayReduce())
       cost += start_.teamCount * kTurnCost;
@@ -226,7 +233,7 @@ private:
       standIns.discount(turn.waited);
     });
     // Only a loop is sure to do the same next time.
-    if (!hasReduced && start_.history && start_.tripCount != 0)
+    if (!hasReduced && start_.history && start_.tripCount != 0 && !start_.isLeagueVoid())
       start_.history->mayReduce.store(false, std::memory_order_relaxed);
   }
 
@@ -259,7 +266,9 @@ private:
 } // namespace
 
 void runTeams(llvm::function_ref<void()> team) {
-  League(threadContext, std::exchange(threadContext.pending, {}), team).run();
+  const Clauses clauses = std::exchange(threadContext.pending, {});
+  while (!League(threadContext, clauses, team).run())
+    ;
 }
 
 } // namespace ferry::host

@@ -29,6 +29,22 @@ static void checkTeams(int most) {
   }
 }
 
+// Only the kernel's code says that a loop has chunks, and its first launch is like the others.
+static void checkChunks(int most) {
+  for (int round = 0; round < 3; round++) {
+    int owners[200], runs = 0, last = -1;
+#pragma omp target teams distribute dist_schedule(static, 2) lastprivate(last) map(owners, last)
+    for (int i = 0; i < 200; i++)
+      owners[last = i] = omp_get_team_num();
+#pragma omp target teams distribute parallel for dist_schedule(static, 3) reduction(+ : runs)
+    for (int i = 0; i < 200; i++)
+      runs++;
+    CHECK_TRUE(runs == 200 && last == 199);
+    for (int i = 0; i < 200; i++)
+      CHECK_EQ(owners[i], i / 2 % most);
+  }
+}
+
 static void checkThreads(int cores) {
   for (int round = 0; round < 20; round++) {
     int sizes[2] = {0};
@@ -68,6 +84,7 @@ int main(int argc, char **argv) {
   limited++;
   CHECK_EQ(limited, most);
   checkFewIterations(cores);
+  checkChunks(most);
   checkTeams(most);
   checkThreads(cores);
 #pragma omp parallel num_threads(3)
