@@ -13,6 +13,12 @@ std::atomic_ref<uint64_t> progressOf(uint64_t thread) {
 
 bool sharesLoops() { return threadContext.state == Context::State::InForkedRegion; }
 
+void shareAmongTeams(uint64_t trips, uint64_t chunk, ChunkBody body) {
+  ++threadContext.openLoops;
+  forEachChunk(trips, chunk, thisTeam(), body);
+  --threadContext.openLoops;
+}
+
 } // namespace
 
 void runWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk, ChunkBody body) {
@@ -33,15 +39,13 @@ void runWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk, C
 }
 
 void runDistributeLoop(uint64_t trips, uint64_t chunk, ChunkBody body) {
-  if (chunk != 0 && !threadContext.acceptsChunks())
-    return;
-  ++threadContext.openLoops;
-  forEachChunk(trips, chunk, thisTeam(), body);
-  --threadContext.openLoops;
+  // flang 22 passes no chunk size, so any of these loops may have one.
+  if (threadContext.acceptsChunks())
+    shareAmongTeams(trips, chunk, body);
 }
 
 void runCombinedLoop(uint64_t trips, uint64_t teamChunk, uint64_t threadChunk, ChunkBody body) {
-  runDistributeLoop(trips, teamChunk, [&](uint64_t begin, uint64_t teamTrips) {
+  shareAmongTeams(trips, teamChunk, [&](uint64_t begin, uint64_t teamTrips) {
     forEachChunk(teamTrips, threadChunk, thisThread(),
                  [&](uint64_t first, uint64_t size) { body(begin + first, size); });
   });

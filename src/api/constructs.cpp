@@ -61,6 +61,16 @@ Launch decodeLaunch(const KernelArguments &arguments, const Construct &construct
   return launch;
 }
 
+int32_t defaultDeviceOfData(OpenRegions &regions, const Construct &construct) {
+  const int32_t device = defaultDevice();
+  if (construct.arguments.count == 0 || llvm::errorToBool(checkArguments(construct.arguments)))
+    return device;
+  if (construct.kind == ConstructKind::ExitData)
+    return regions.deviceForEnd(construct.arguments, device);
+  regions.noteStart(construct.arguments, device);
+  return device;
+}
+
 Error refuseStridedMap() {
   return makeError(ErrorCode::InvalidArgument, "only 'target update' can have a strided section");
 }
@@ -139,6 +149,10 @@ int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region
 }
 
 void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
+  Operation::Scope operation;
+  if (deviceNumber == kDefaultDevice && construct.kind != ConstructKind::Update &&
+      !construct.isNowait)
+    deviceNumber = defaultDeviceOfData(operation->openRegions, construct);
   OffloadDevice *device = constructDevice(deviceNumber, construct);
   if (!device)
     return;
@@ -147,7 +161,6 @@ void runDataConstruct(int64_t deviceNumber, Construct &&construct) {
   if (construct.kind != ConstructKind::Update && mayMisplaceSections(construct.arguments))
       [[unlikely]]
     starts = valueOrFail(correctStarts(construct.arguments), construct);
-  Operation::Scope operation;
   MapSession &session = valueOrFail(operation->lane(*device), construct)->session;
   ObservedConstruct observed(construct);
   ItemList &list = session.begin(construct);

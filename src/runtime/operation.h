@@ -7,6 +7,7 @@
 #pragma once
 
 #include "mapping/session.h"
+#include "runtime/open_regions.h"
 #include "runtime/registry.h"
 
 namespace ferry {
@@ -90,6 +91,7 @@ public:
 
   /// Space for a kernel's arguments.
   llvm::SmallVector<uint64_t, 32> words;
+  OpenRegions openRegions;
 
   /// Around fork(): waits until no thread is inside a ForkGuard, and keeps all out.
   static void stopAll();

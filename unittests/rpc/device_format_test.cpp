@@ -33,7 +33,9 @@ TEST(DeviceFormat, Integers) {
 TEST(DeviceFormat, FloatsCharactersAndPointers) {
   EXPECT_EQ(rendered("%c %f %.1e %G %a %Lf %lf", 'x' + 0, 1.5, 250.0, 1e-10, 1.0, 2.0, 3.0),
             "x 1.500000 2.5e+02 1E-10 0x1p+0 2.000000 3.000000");
-  EXPECT_EQ(rendered("%3c%lc %p%n.", 'a' + 0, L'b', 0x10UL, 0x20UL), "  ab 0x10.");
+  EXPECT_EQ(rendered("%3c%lc %p.", 'a' + 0, L'b', 0x10UL), "  ab 0x10.");
+  EXPECT_EQ(rendered("a%n", 0x20UL), "failed");
+  EXPECT_EQ(rendered("%ls", L"wide"), "failed");
   EXPECT_EQ(rendered("a%cb", 0), std::string("a\0b", 3));
 }
 

@@ -148,12 +148,12 @@ bool DeviceFormat::convert(const Piece &piece, llvm::StringRef arguments, const 
     return print("j", intmax_t{llvm::SignExtend64(value, piece.bits)});
   case 'c':
     return piece.bits > 32 ? print("l", wint_t(value)) : print("", int(value));
-  case 's':
-    return print("", string);
+  case 's': // The device measures a string as if it were narrow.
+    return piece.bits <= 32 && print("", string);
   case 'p':
     return print("", reinterpret_cast<void *>(value));
   case 'n': // The protocol has no way to write to the device.
-    return true;
+    return false;
   default:
     if (kFloatConversions.contains(piece.type))
       return print("", std::bit_cast<double>(value));

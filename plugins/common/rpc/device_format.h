@@ -26,7 +26,7 @@ public:
   std::vector<uint64_t> stringAddresses(llvm::StringRef arguments) const;
 
   /// `strings` holds the text at each of stringAddresses(). Nothing if the result is too long for
-  /// printf to count, or a wide character has no encoding.
+  /// printf to count, if a wide character has no encoding, or for `%n` and `%ls`.
   std::optional<std::string> render(llvm::StringRef arguments,
                                     llvm::ArrayRef<std::string> strings) const;
 

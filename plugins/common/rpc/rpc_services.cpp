@@ -133,6 +133,9 @@ void servePrint(RpcPort &port, FILE *fixed, VarargLayout layout) {
 
   port.send([&](RpcPacket &packet, uint32_t lane) {
     std::optional<std::string> out = formats[lane].render(arguments[lane], strings[lane]);
+    if (static constinit std::atomic<bool> hasWarned{false}; !out && !hasWarned.exchange(true))
+      warn("a kernel's printf fails: it has %n or %ls, a wide character with no encoding, or more "
+           "than 2 GiB of output");
     bool isWritten = out && std::fwrite(out->data(), 1, out->size(), streams[lane]) == out->size();
     packet[0] = isWritten ? out->size() : uint64_t(-1);
     packet[1] = 0; // No more strings.
