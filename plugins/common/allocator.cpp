@@ -10,8 +10,8 @@
 namespace ferry {
 namespace {
 
-constexpr size_t kLargestSlabBlock = size_t{256} << 10;
-constexpr size_t kSmallestSlab = size_t{64} << 10;
+constexpr size_t kLargestSlabBlock = 256UZ << 10;
+constexpr size_t kSmallestSlab = 64UZ << 10;
 constexpr size_t kFewestBlocksPerSlab = 4;
 constexpr uint32_t kNoSizeClass = UINT32_MAX;
 constexpr uint32_t kFreeSlot = 1U << 31;

@@ -21,7 +21,7 @@ public:
       return true;
     // The default stack may be huge, and counts against `ulimit -v`. But a small one is refused if
     // the program's thread-local data does not fit in it.
-    constexpr size_t kSmallStack = size_t{1} << 20;
+    constexpr size_t kSmallStack = 1UZ << 20;
     if (start(kSmallStack) || start(std::nullopt))
       return true;
     isRunning_ = false;

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kLongestIdle(1000);
 /// Measuring the free memory takes up to a two-hundredth of this.
 constexpr std::chrono::milliseconds kAllowanceLife(20);
 /// A new chunk of this size costs enough to pay for measuring again.
-constexpr size_t kWorthMeasuring = size_t{1} << 20;
+constexpr size_t kWorthMeasuring = 1UZ << 20;
 /// Up to this total, chunks are kept before their size is known to be in demand.
 constexpr uint64_t kMostOnTrust = uint64_t{32} << 20;
 constexpr size_t kMostDismissed = 256;

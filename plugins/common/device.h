@@ -81,7 +81,7 @@ public:
 
   /// Caching allocation. When the driver runs out, the caches of all kinds are emptied first.
   Allocator &allocator(MemoryKind kind = MemoryKind::Device) {
-    return allocators_[static_cast<size_t>(kind)];
+    return allocators_[std::to_underlying(kind)];
   }
   /// Gives the cached memory of all kinds back to the driver.
   [[gnu::cold]] void emptyCaches();

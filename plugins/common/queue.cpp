@@ -32,7 +32,7 @@ Error Queue::copyRows(DeviceAddress to, Device &source, DeviceAddress from, cons
 
 Error relayThroughHost(Queue &destination, DeviceAddress to, Queue &source, DeviceAddress from,
                        size_t size) {
-  constexpr size_t kMostAtOnce = size_t{16} << 20;
+  constexpr size_t kMostAtOnce = 16UZ << 20;
   auto buffer = std::make_unique_for_overwrite<std::byte[]>(std::min(size, kMostAtOnce));
   HostAddress between(buffer.get());
   for (size_t done = 0; done < size; done += kMostAtOnce) {

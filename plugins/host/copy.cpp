@@ -14,11 +14,11 @@ namespace ferry::host {
 namespace {
 
 /// The least that repays waking a sleeping thread.
-constexpr size_t kSmallestCopyShare = size_t{2} << 20;
+constexpr size_t kSmallestCopyShare = 2UZ << 20;
 /// The same for a thread that is still spinning after a kernel.
-constexpr size_t kSmallestAwakeShare = size_t{32} << 10;
+constexpr size_t kSmallestAwakeShare = 32UZ << 10;
 /// A fill repeats a block that stays in the first-level cache.
-constexpr size_t kFillBlockSize = size_t{16} << 10;
+constexpr size_t kFillBlockSize = 16UZ << 10;
 
 /// Copies rows of `Size` to twice `Size` bytes as a head and a tail, which may overlap. Moves of a
 /// constant size are single instructions, where a call would cost more than the row.

@@ -16,8 +16,8 @@ namespace ferry::host {
 namespace {
 
 /// Blocks from this size up are mappings of their own, so freeing one returns it to the system.
-constexpr size_t kSmallestMapping = size_t{64} << 10;
-constexpr size_t kHugePageSize = size_t{2} << 20;
+constexpr size_t kSmallestMapping = 64UZ << 10;
+constexpr size_t kHugePageSize = 2UZ << 20;
 
 constinit CacheBudget hostBudget;
 

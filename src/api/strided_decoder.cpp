@@ -209,7 +209,7 @@ private:
 } // namespace
 
 std::optional<StridedSection> StridedSection::at(HostAddress first, Grid grid) {
-  constexpr size_t kLargestAddressSpace = size_t{1} << 47;
+  constexpr size_t kLargestAddressSpace = 1UZ << 47;
   std::optional<size_t> extent = grid.destinationExtent();
   if (!extent || *extent > kLargestAddressSpace || HostRange::ofSize(first, *extent).wraps())
     return std::nullopt;

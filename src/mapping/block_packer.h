@@ -12,7 +12,7 @@ namespace ferry {
 /// How far a device copy has to keep the alignment of host memory reached through `base`.
 inline size_t alignmentToKeep(HostAddress base, HostAddress begin) {
   auto alignmentOf = [](HostAddress address) {
-    return size_t{1} << std::countr_zero(address.value() | kPageSize);
+    return 1UZ << std::countr_zero(address.value() | kPageSize);
   };
   return std::max(alignmentOf(base), alignmentOf(begin));
 }
@@ -42,8 +42,8 @@ public:
 
 private:
   /// A piece that outlives its neighbours holds the whole block, so blocks stay small.
-  static constexpr size_t kLargestPacked = size_t{32} << 10;
-  static constexpr size_t kLargestPack = size_t{192} << 10;
+  static constexpr size_t kLargestPacked = 32UZ << 10;
+  static constexpr size_t kLargestPack = 192UZ << 10;
   /// What GPUs need to read an array in whole transactions.
   static constexpr size_t kBusAlignment = 256;
 

@@ -79,7 +79,7 @@ Error Copier::copyAroundShadows(const Request &request, MapType::Bit direction) 
 Error Copier::attach(const Request &request, uint64_t value) {
   if (shared_.anyChangeable()) [[unlikely]]
     shared_.notePointerTo(DeviceAddress(value));
-  auto write = [&]() -> Error {
+  auto write = [&] -> Error {
     FERRY_TRY(writePointer(request, request.bytes.begin, value));
     return copyPiece(request, {request.bytes.begin + sizeof value, request.bytes.end}, MapType::To);
   };

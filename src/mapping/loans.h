@@ -149,7 +149,7 @@ private:
   uint32_t count_ = 0;
   Loans *next_ = nullptr;
   std::array<Loan, 128> loans_;
-  std::array<Memo, (size_t{1} << kMemoBits) + kWays> memos_;
+  std::array<Memo, (1UZ << kMemoBits) + kWays> memos_;
   uint32_t evictions_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace ferry {
 namespace {
 
 /// Bounds the buffers, and how much is sent for one changed byte.
-constexpr size_t kMergedAtOnce = size_t{256} << 10;
+constexpr size_t kMergedAtOnce = 256UZ << 10;
 
 bool isSame(llvm::ArrayRef<std::byte> a, const std::byte *b) {
   return std::memcmp(a.data(), b, a.size()) == 0;

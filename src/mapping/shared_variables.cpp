@@ -176,7 +176,7 @@ void SharedVariables::forgetKernels() {
 /// One kernel may name the image's copy, and the next reach the first copy through a pointer. The
 /// runtime knows only the pointers that it has attached, so it also looks where that costs little.
 Error SharedVariables::mergeAliased() {
-  constexpr size_t kQuickToCompare = size_t{16} << 10;
+  constexpr size_t kQuickToCompare = 16UZ << 10;
   auto own = byImage_.find(users_.image);
   if (own == byImage_.end())
     return Error::success();

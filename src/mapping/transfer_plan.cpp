@@ -10,12 +10,12 @@ namespace ferry {
 namespace {
 
 // A driver call costs about as much as copying these many bytes once more.
-constexpr size_t kLargestStagedPiece = size_t{128} << 10;
-constexpr size_t kWidestGap = size_t{64} << 10;
+constexpr size_t kLargestStagedPiece = 128UZ << 10;
+constexpr size_t kWidestGap = 64UZ << 10;
 
-constexpr size_t kLongestRun = size_t{1} << 20;
-constexpr size_t kLeastStaging = size_t{64} << 10;
-constexpr size_t kMostStaging = size_t{4} << 20;
+constexpr size_t kLongestRun = 1UZ << 20;
+constexpr size_t kLeastStaging = 64UZ << 10;
+constexpr size_t kMostStaging = 4UZ << 20;
 
 } // namespace
 

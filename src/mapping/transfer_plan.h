@@ -74,7 +74,7 @@ public:
 
 private:
   /// From here on, the plugin may do better than one memcpy.
-  static constexpr size_t kLargeCopy = size_t{64} << 10;
+  static constexpr size_t kLargeCopy = 64UZ << 10;
   /// The `size` of a piece whose `host` is the value to write.
   static constexpr size_t kPointer = 0;
 

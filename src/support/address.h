@@ -12,7 +12,7 @@ namespace ferry {
 inline constexpr size_t kPageSize = 4096;
 inline constexpr size_t kCacheLineSize = 64;
 /// No processor gives a process more addresses, so a larger size or offset is a mistake.
-inline constexpr size_t kLargestObject = size_t{1} << 56;
+inline constexpr size_t kLargestObject = 1UZ << 56;
 
 /// An address in one address space. Arithmetic wraps, so a base may lie outside its object.
 template <typename Space> class Address {

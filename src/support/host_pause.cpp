@@ -3,6 +3,7 @@
 #include "support/module_imports.h"
 
 #include <atomic>
+#include <utility>
 
 extern "C" int __kmpc_pause_resource(int kind);
 
@@ -18,14 +19,14 @@ constinit std::atomic<const PauseWatcher *> pauseWatchers{nullptr};
 constinit std::atomic<bool> isLibompKept{false};
 
 int pauseHost(int kind) {
-  if (kind == static_cast<int>(PauseKind::Soft) || kind == static_cast<int>(PauseKind::Hard))
+  if (kind == std::to_underlying(PauseKind::Soft) || kind == std::to_underlying(PauseKind::Hard))
     for (const PauseWatcher *watcher = pauseWatchers; watcher; watcher = watcher->next)
       watcher->prepare(static_cast<PauseKind>(kind));
-  if (kind != static_cast<int>(PauseKind::Hard) || !isLibompKept)
+  if (kind != std::to_underlying(PauseKind::Hard) || !isLibompKept)
     return __kmpc_pause_resource(kind);
   constexpr int kResume = 0; // libomp refuses to pause twice.
   __kmpc_pause_resource(kResume);
-  return __kmpc_pause_resource(static_cast<int>(PauseKind::Soft));
+  return __kmpc_pause_resource(std::to_underlying(PauseKind::Soft));
 }
 
 void interceptPause() {

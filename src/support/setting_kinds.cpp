@@ -46,9 +46,8 @@ std::optional<bool> Flag::parse(StringRef text) {
 std::optional<ferry::Policy> Policy::parse(StringRef text) {
   if (text.equals_insensitive("mandatory"))
     return ferry::Policy::Mandatory;
-  if (std::optional<bool> on = Flag::parse(text))
-    return *on ? ferry::Policy::On : ferry::Policy::Off;
-  return std::nullopt;
+  return Flag::parse(text).transform(
+      [](bool on) { return on ? ferry::Policy::On : ferry::Policy::Off; });
 }
 
 std::optional<uint32_t> Count::parse(StringRef text) { return parseWhole<uint32_t>(text); }

@@ -16,9 +16,9 @@ namespace ferry::host {
 namespace {
 
 /// Stacks that are meant to be equal differ by libomp's offsets and the threads' own records.
-constexpr size_t kStackSlack = size_t{128} << 10;
+constexpr size_t kStackSlack = 128UZ << 10;
 /// As wide as the gap that Linux leaves under the first thread's stack.
-constexpr size_t kGuardSize = size_t{1} << 20;
+constexpr size_t kGuardSize = 1UZ << 20;
 
 struct ThreadStacks {
   static constexpr size_t kUnknown = 0;
@@ -44,7 +44,7 @@ size_t fixedStackSize() {
 }
 
 size_t growingStackSize() {
-  constexpr size_t kUsualSize = size_t{8} << 20;
+  constexpr size_t kUsualSize = 8UZ << 20;
   rlimit stack{}, addresses{};
   getrlimit(RLIMIT_STACK, &stack);
   if (stack.rlim_cur <= kUsualSize)

@@ -10,7 +10,7 @@ using Bytes = llvm::ArrayRef<std::byte>;
 
 inline constexpr uint32_t kUnwritten = 0xfffa5ac3;
 /// The contents of larger holdings are not followed.
-inline constexpr size_t kLargestFollowed = size_t{256} << 20;
+inline constexpr size_t kLargestFollowed = 256UZ << 20;
 
 /// Fills a new holding with the pattern, and on a CPU device the rest of its pages too.
 void markUnwritten(const Holding &holding);

@@ -6,7 +6,7 @@ namespace ferry::check {
 namespace {
 
 /// Up to this size, looking at the bytes costs less than deciding whether to.
-constexpr size_t kSmallData = size_t{64} << 10;
+constexpr size_t kSmallData = 64UZ << 10;
 
 size_t extentOf(const TransferEvent &event, size_t pitch) {
   return event.rows.count > 1 ? (event.rows.count - 1) * pitch + event.rows.bytes : event.size;

@@ -11,8 +11,8 @@ namespace {
 // Each block costs two of the 65,530 regions that Linux allows by default.
 constexpr size_t kMostGuardedBlocks = 12'000;
 constexpr size_t kMostIdleBlocks = 2'048;
-constexpr size_t kMostQuarantinedBytes = size_t{64} << 20;
-constexpr size_t kMostReusableBytes = size_t{256} << 20;
+constexpr size_t kMostQuarantinedBytes = 64UZ << 20;
+constexpr size_t kMostReusableBytes = 256UZ << 20;
 
 /// A block that is too large to keep in memory keeps only its addresses.
 size_t residentSize(DeviceRange pages) {

@@ -22,9 +22,7 @@ public:
   void giveBack(DeviceRange block) override;
 
   /// A section that is too short is often overrun by as much again.
-  static size_t gapAround(size_t size) {
-    return std::clamp(size, size_t{256} << 10, size_t{1} << 30);
-  }
+  static size_t gapAround(size_t size) { return std::clamp(size, 256UZ << 10, 1UZ << 30); }
 
   /// The pages of the live block that holds `address`; empty if there is none.
   DeviceRange liveBlockAt(DeviceAddress address) const;

@@ -63,7 +63,7 @@ std::vector<Suspect> Checker::findSuspects(const Region &region, const LaunchEve
     return suspects;
 
   // Only words that are still as the host sent them: the kernels' own pointers are theirs to use.
-  constexpr size_t kMostScanned = size_t{1} << 20;
+  constexpr size_t kMostScanned = 1UZ << 20;
   constexpr size_t kMostSuspects = 1 << 16;
   for (const Holding *holding : holdingsOf(region, event.launch)) {
     Bytes bytes(holding->range.begin.pointer<std::byte>(),

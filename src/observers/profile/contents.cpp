@@ -8,7 +8,7 @@
 namespace ferry::profile {
 namespace {
 
-constexpr size_t kHashedAtOnce = size_t{1} << 20;
+constexpr size_t kHashedAtOnce = 1UZ << 20;
 
 uint64_t mixIn(uint64_t hash, uint64_t more) {
   return (std::rotl(hash, 29) ^ more) * 0x9E3779B97F4A7C15;

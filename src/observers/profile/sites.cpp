@@ -20,7 +20,7 @@ constexpr std::array<uint64_t, kWasteKindCount> kLeastReported{2, 2, 2, 16};
 
 const char *constructLabel(ConstructKind kind) {
   constexpr std::array kLabels{"target", "enter data", "exit data", "update", "routine"};
-  return kLabels[static_cast<size_t>(kind)];
+  return kLabels[std::to_underlying(kind)];
 }
 
 void addWaste(Line &line, WasteKey key, const Variable &variable) {

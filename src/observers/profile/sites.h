@@ -35,7 +35,7 @@ struct Variable {
   uint64_t uploads = 0, downloads = 0, allocations = 0;
   std::array<Evidence, kWasteKindCount> evidence;
 
-  Evidence &operator[](WasteKind kind) { return evidence[static_cast<size_t>(kind)]; }
+  Evidence &operator[](WasteKind kind) { return evidence[std::to_underlying(kind)]; }
 };
 
 struct Site {

@@ -10,7 +10,7 @@
 namespace ferry::profile {
 namespace {
 
-constexpr size_t kTraceBufferSize = size_t{256} << 10;
+constexpr size_t kTraceBufferSize = 256UZ << 10;
 
 constinit thread_local pid_t tracedThread = 0;
 

@@ -9,7 +9,7 @@ constexpr size_t kMostHistories = 65536;
 
 // Chosen so that a run of LULESH takes under a tenth longer: see docs/profiling.md.
 constexpr uint64_t kAllowance = uint64_t{128} << 20;
-constexpr size_t kLeastCharge = size_t{16} << 10;
+constexpr size_t kLeastCharge = 16UZ << 10;
 constexpr uint8_t kCertainChecks = 3;
 constexpr uint32_t kSampleOneIn = 32;
 
