@@ -51,7 +51,7 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned stage) {
   if (stage != LA_SER_ORIG) {
     bool isOurs = stat(name, &candidate) == 0 && candidate.st_dev == wanted.st_dev &&
                   candidate.st_ino == wanted.st_ino;
-    return isOurs ? (char *)name : NULL;
+    return isOurs ? (char *)name : nullptr;
   }
   // The loader forgets the name that was asked for if it is sent to a file that it has loaded
   // already, and then fails its version check. So a second name is left to LD_LIBRARY_PATH.
