@@ -4,6 +4,7 @@
 // finish its own work first on any runtime, and this device needs no HeldBlocks.
 #pragma once
 
+#include "plugins/amdgpu/copy_engines.h"
 #include "plugins/amdgpu/hardware_queue.h"
 #include "plugins/amdgpu/memory.h"
 #include "plugins/amdgpu/signal_pool.h"
@@ -17,6 +18,7 @@ public:
   const Agent &agent() const { return agent_; }
   SignalPool &signals() { return signals_; }
   HardwareQueues &rings() { return rings_; }
+  CopyEngines &copyEngines() { return copyEngines_; }
   Allocator &argumentBlocks() { return argumentBlocks_; }
 
   Error checkImage(const ImageTarget &image) const override;
@@ -55,6 +57,7 @@ private:
   const Agent agent_;
   SignalPool signals_{*this};
   HardwareQueues rings_{*this};
+  CopyEngines copyEngines_;
   ArgumentMemory argumentMemory_{*this};
   Allocator argumentBlocks_;
 };

@@ -34,6 +34,8 @@ Expected<Driver> bindDriver() {
   Driver functions;
 #define FERRY_HSA(name) FERRY_TRY(library.require(#name, functions.name));
 #include "plugins/amdgpu/driver.def"
+  library.find("hsa_amd_memory_async_copy_on_engine",
+               functions.hsa_amd_memory_async_copy_on_engine);
   return functions;
 }
 

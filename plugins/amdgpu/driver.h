@@ -12,6 +12,12 @@ namespace ferry::amdgpu {
 struct Driver {
 #define FERRY_HSA(name) decltype(::name) *name = nullptr;
 #include "plugins/amdgpu/driver.def"
+
+  /// Null before ROCr 5.6.
+  hsa_status_t (*hsa_amd_memory_async_copy_on_engine)( // NOLINT(readability-identifier-naming)
+      void *to, hsa_agent_t toAgent, const void *from, hsa_agent_t fromAgent, size_t size,
+      uint32_t afterCount, const hsa_signal_t *after, hsa_signal_t done, uint32_t engine,
+      bool insistOnEngine) = nullptr;
 };
 
 extern constinit Driver driver;

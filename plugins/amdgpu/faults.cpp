@@ -10,14 +10,6 @@ namespace {
 
 constinit std::span<Device *const> watched;
 
-Error loseAll(Device &culprit, const std::string &cause) {
-  Error loss = culprit.faulted(cause);
-  for (Device *device : watched)
-    if (!device->isLost())
-      llvm::consumeError(device->faulted(format("on {0}, {1}", culprit.describe(), cause)));
-  return loss;
-}
-
 std::string describeMemoryFault(const hsa_amd_gpu_memory_fault_info_t &fault) {
   struct Reason {
     uint32_t bits;
@@ -58,6 +50,14 @@ hsa_status_t onSystemEvent(const hsa_amd_event_t *event, void * /*data*/) {
 }
 
 } // namespace
+
+Error loseAll(Device &culprit, const std::string &cause) {
+  Error loss = culprit.faulted(cause);
+  for (Device *device : watched)
+    if (!device->isLost())
+      llvm::consumeError(device->faulted(format("on {0}, {1}", culprit.describe(), cause)));
+  return loss;
+}
 
 void watchForFaults(llvm::ArrayRef<Device *> devices) {
   watched = {devices.data(), devices.size()};

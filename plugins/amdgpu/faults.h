@@ -22,7 +22,8 @@ void watchForFaults(llvm::ArrayRef<Device *> devices);
 /// The callback of a hardware queue, whose data is its Device.
 void onQueueError(hsa_status_t status, hsa_queue_t *queue, void *device);
 
-/// Loses the devices, and returns the first loss of this one.
+/// Both lose all the devices, and return the first loss of this one.
+[[gnu::cold]] Error loseAll(Device &culprit, const std::string &cause);
 [[gnu::cold]] Error reportFailedCopy(Device &device);
 
 /// Follows a run of polls. Work that takes long may be stuck behind a failed copy on any queue, so

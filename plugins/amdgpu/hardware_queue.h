@@ -1,7 +1,7 @@
 // The rings of packets that a GPU reads. A GPU runs only a few at full speed, so a device's Queues
 // share them: each borrows one while it has packets in flight, and an idle one if there is any.
 //
-// Packets only ever wait for work that was submitted before them, so sharing cannot deadlock.
+// Packets only ever wait for work that was queued before them, so sharing cannot deadlock.
 // Rings are made on demand and never destroyed. Thread-safe; the locks are leaves.
 #pragma once
 

@@ -19,21 +19,50 @@ Error HostCalls::add(Call call) {
     pthread_t thread{};
     if (int error = pthread_create(&thread, nullptr, run, self)) {
       delete self;
-      return makeError(ErrorCode::OutOfMemory, "cannot start a thread for a host callback: {0}",
+      return makeError(ErrorCode::OutOfMemory, "cannot start a thread for a GPU queue: {0}",
                        std::strerror(error));
     }
     pthread_detach(thread);
     hasThread_ = true;
   }
+  heldCopies_ += call.isCopy() ? 1 : 0;
   pending_.push_back(std::move(call));
+  added_.notify_one();
   return Error::success();
 }
 
-std::optional<HostCalls::Call> HostCalls::takeNext() {
+bool HostCalls::releaseReadyCopies() {
   Locked locked(mutex_);
+  while (!pending_.empty() && pending_.front().isCopy()) {
+    if (!device_.isLost()) {
+      if (pending_.front().after->isPending())
+        break;
+      pending_.front().function();
+    }
+    pending_.pop_front();
+    --heldCopies_;
+  }
+  return heldCopies_ != 0;
+}
+
+void HostCalls::settle() {
+  Locked noCallback(running_);
+  Locked noCopy(mutex_);
+}
+
+/// A copy stays in the list, and only what it waits for is returned.
+std::optional<HostCalls::Call> HostCalls::takeNext() {
+  // A loop of regions holds a copy back in each, and should not start a thread for each.
+  constexpr std::chrono::milliseconds kLongestIdle(100);
+  auto deadline = std::chrono::steady_clock::now() + kLongestIdle;
+  Locked locked(mutex_);
+  while (pending_.empty() && added_.wait_until(mutex_, deadline) != std::cv_status::timeout) {
+  }
   hasThread_ = !pending_.empty();
   if (!hasThread_)
     return std::nullopt;
+  if (pending_.front().isCopy())
+    return Call{pending_.front().after};
   Call call = std::move(pending_.front());
   pending_.pop_front();
   return call;
@@ -43,10 +72,14 @@ void HostCalls::runAll() {
   while (std::optional<Call> call = takeNext()) {
     if (call->after)
       llvm::consumeError(call->after->wait()); // It fails only with the device.
+    if (call->isCopy()) {
+      releaseCopies();
+      continue;
+    }
     Locked locked(running_);
     if (device_.isLost())
       continue;
-    std::exchange(call->callback, nullptr)();
+    std::exchange(call->function, nullptr)();
     driver.hsa_signal_store_screlease(call->done->handle(), 0);
   }
 }

@@ -48,6 +48,8 @@ Error Queue::append(StepKind kind, Submit submit) {
   if (error && step.arguments)
     gpu_.argumentBlocks().release(step.arguments);
   FERRY_TRY(std::move(error));
+  if (kind != StepKind::Copy)
+    gate_ = step.done;
   stepAt(end_++) = std::move(step);
   isCrowded_.store(end_ - first_ >= kMaxSteps, std::memory_order_relaxed);
   return Error::success();
@@ -110,42 +112,55 @@ Error Queue::submitLaunch(GpuKernel &base, const Dispatch &dispatch) {
   });
 }
 
-Error Queue::addCopy(CopySide to, CopySide from, size_t size) {
-  if (size == 0) // The runtime would accept it, and never signal.
+Error Queue::addCopy(Device &mover, Copy copy) {
+  if (copy.size == 0) // The runtime would accept it, and never signal.
     return gpu_.checkUsable();
   return add(StepKind::Copy, [&](Step &step) {
-    hsa_signal_t after = step.after ? step.after->handle() : hsa_signal_t{};
-    return FERRY_HSA_CALL(hsa_amd_memory_async_copy, to.address.pointer(), to.agent,
-                          from.address.pointer(), from.agent, size, step.after ? 1 : 0,
-                          step.after ? &after : nullptr, step.done->handle());
+    copy.after = step.after ? step.after->handle() : hsa_signal_t{};
+    copy.done = step.done->handle();
+    return submitCopy(mover, copy);
   });
 }
 
-// Naming the CPU gives each direction its own engine. With the GPU on both sides, small uploads
-// would queue behind other threads' downloads, and so behind their kernels.
+Error Queue::submitCopy(Device &mover, const Copy &copy) {
+  if (!hostCalls_->releaseCopies()) {
+    FERRY_TRY_ASSIGN(bool isSubmitted, mover.copyEngines().submit(copy, this, gate_));
+    if (isSubmitted) [[likely]]
+      return Error::success();
+  }
+  auto submitLater = [&mover, copy, queue = this] {
+    // Its caller has returned, and the work behind it would wait for ever.
+    if (Error error = mover.copyEngines().submit(copy, queue, nullptr).takeError())
+      llvm::consumeError(loseAll(mover, takeFailure(std::move(error)).message));
+  };
+  return hostCalls_->add({gate_, submitLater});
+}
+
+// Naming the CPU gives each direction its own engine.
 Error Queue::submitUpload(DeviceAddress to, HostSide from, size_t size) {
-  return addCopy({gpu_.agent().gpu, to}, {gpu_.agent().cpu, from.alias}, size);
+  const Agent &agent = gpu_.agent();
+  return addCopy(gpu_, {Copy::Route::Upload, {agent.gpu, to}, {agent.cpu, from.alias}, size});
 }
 
 Error Queue::submitDownload(HostSide to, DeviceAddress from, size_t size) {
-  return addCopy({gpu_.agent().cpu, to.alias}, {gpu_.agent().gpu, from}, size);
+  const Agent &agent = gpu_.agent();
+  return addCopy(gpu_, {Copy::Route::Download, {agent.cpu, to.alias}, {agent.gpu, from}, size});
 }
 
 Error Queue::copy(DeviceAddress to, ferry::Device &source, DeviceAddress from, size_t size) {
   FERRY_TRY(gpu_.checkUsable());
-  const auto &peer = static_cast<Device &>(source);
+  auto &peer = static_cast<Device &>(source);
   hsa_agent_t here = gpu_.agent().gpu;
   hsa_agent_t there = peer.agent().gpu;
   // Not every pair of GPUs is linked, and a global is mapped for its own GPU alone.
   if (&peer != &gpu_ && size != 0 && !(isMappedFor(here, from) && isMappedFor(there, to)))
     return copyThroughHost(to, peer, from, size);
-  FERRY_TRY(addCopy({here, to}, {there, from}, size));
+  FERRY_TRY(addCopy(peer, {Copy::Route::Other, {here, to}, {there, from}, size}));
   noteSubmitted();
   return Error::success();
 }
 
-Error Queue::copyThroughHost(DeviceAddress to, const Device &source, DeviceAddress from,
-                             size_t size) {
+Error Queue::copyThroughHost(DeviceAddress to, Device &source, DeviceAddress from, size_t size) {
   constexpr size_t kLargestPiece = 16 << 20;
   size_t piece = std::min(size, kLargestPiece);
   FERRY_TRY_ASSIGN(Allocation staging, gpu_.allocator(MemoryKind::Host).allocate(piece));
@@ -153,8 +168,9 @@ Error Queue::copyThroughHost(DeviceAddress to, const Device &source, DeviceAddre
   auto copyPieces = [&]() -> Error {
     for (size_t done = 0; done < size; done += piece) {
       size_t count = std::min(piece, size - done);
-      FERRY_TRY(addCopy(host, {source.agent().gpu, from + done}, count));
-      FERRY_TRY(addCopy({gpu_.agent().gpu, to + done}, host, count));
+      FERRY_TRY(
+          addCopy(source, {Copy::Route::Other, host, {source.agent().gpu, from + done}, count}));
+      FERRY_TRY(addCopy(gpu_, {Copy::Route::Upload, {gpu_.agent().gpu, to + done}, host, count}));
     }
     return Error::success();
   };
@@ -235,6 +251,7 @@ Expected<bool> Queue::queryDriver() {
   FERRY_TRY(coverForeignPackets());
   if (first_ == end_)
     return true;
+  hostCalls_->releaseCopies();
   FERRY_TRY_ASSIGN(bool isComplete, stepAt(end_ - 1).done->poll());
   FERRY_TRY(isComplete ? retireBefore(end_) : stall_.noteUnfinished());
   return isComplete;
@@ -275,7 +292,10 @@ Error Queue::retireBefore(uint64_t end) {
     step = {};
   }
   isCrowded_.store(end_ - first_ >= kMaxSteps, std::memory_order_relaxed);
-  if (first_ == end_ && !isDedicated_)
+  if (first_ != end_)
+    return Error::success();
+  gate_ = nullptr;
+  if (!isDedicated_)
     giveRingBack();
   return Error::success();
 }

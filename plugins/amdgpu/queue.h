@@ -6,6 +6,7 @@
 // the mutex; ring, pool and allocator locks come after it.
 #pragma once
 
+#include "plugins/amdgpu/copy_engines.h"
 #include "plugins/amdgpu/faults.h"
 #include "plugins/amdgpu/hardware_queue.h"
 #include "plugins/amdgpu/host_calls.h"
@@ -38,10 +39,6 @@ private:
     Signal otherQueue = nullptr; ///< What waitFor() waits for.
     Block arguments;
   };
-  struct CopySide {
-    hsa_agent_t agent;
-    DeviceAddress address;
-  };
   using Submit = llvm::function_ref<Error(Step &)>;
 
   Error submitUpload(DeviceAddress to, HostSide from, size_t size) override;
@@ -51,15 +48,17 @@ private:
   Error blockInDriver() override;
 
   Error add(StepKind kind, Submit submit);
-  Error addCopy(CopySide to, CopySide from, size_t size);
+  /// `mover` is the GPU whose engines do it: the source, unless that is the host.
+  Error addCopy(Device &mover, Copy copy);
   Expected<Signal> addMarker(Signal otherQueue);
-  Error copyThroughHost(DeviceAddress to, const Device &source, DeviceAddress from, size_t size);
+  Error copyThroughHost(DeviceAddress to, Device &source, DeviceAddress from, size_t size);
   Error dedicateRing();
 
   // The submit functions that add() calls hold the mutex, which the analysis cannot see.
   Error append(StepKind kind, Submit submit) FERRY_REQUIRES(mutex_);
   Error appendMarker() FERRY_REQUIRES(mutex_);
   Error submitPacket(Step &step, hsa_kernel_dispatch_packet_t *dispatch) FERRY_DYNAMIC_LOCKING;
+  Error submitCopy(Device &mover, const Copy &copy) FERRY_DYNAMIC_LOCKING;
   Error coverForeignPackets() FERRY_REQUIRES(mutex_);
 
   /// Waits until all but the last `spared` steps are complete.
@@ -78,6 +77,8 @@ private:
   std::array<Step, kMaxSteps + 8> steps_ FERRY_GUARDED_BY(mutex_);
   uint64_t first_ FERRY_GUARDED_BY(mutex_) = 0;
   uint64_t end_ FERRY_GUARDED_BY(mutex_) = 0;
+  /// Of the last step that is no copy, until the queue is idle.
+  Signal gate_ FERRY_GUARDED_BY(mutex_);
   HardwareQueue *ring_ FERRY_GUARDED_BY(mutex_) = nullptr;
   bool isDedicated_ FERRY_GUARDED_BY(mutex_) = false; ///< The program may add to the ring too.
 };

@@ -21,6 +21,7 @@ public:
 
   hsa_signal_t handle() const { return handle_; }
   hsa_signal_value_t value() const { return driver.hsa_signal_load_scacquire(handle_); }
+  bool isPending() const { return value() > 0; }
 
   /// These fail once the device is lost, which they see to if the work failed.
   Expected<bool> poll() const;

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <numeric>
+#include <semaphore>
 #include <thread>
 
 namespace ferry::amdgpu {
@@ -82,6 +83,27 @@ TEST_F(Hsa, MoreQueuesThanRingsPassWorkAround) {
   }
   cantFail(event->wait());
   EXPECT_EQ(values[kQueues], kQueues);
+}
+
+TEST_F(Hsa, CopiesThatWereHeldBackGoInOrderWithNobodyPollingTheirQueue) {
+  constexpr int kRounds = 3;
+  int *values = staging(kRounds + 1);
+  DeviceAddress cells = allocate(0, MemoryKind::Device, 2 * sizeof(int));
+  auto event = cantFail(gpu(0).createEvent(EventTiming::Off));
+  std::binary_semaphore gate(0);
+  values[0] = 0;
+  cantFail(queue->callHost([&] { gate.acquire(); }));
+  long before = count("copies");
+  for (int round = 0; round < kRounds; ++round) {
+    cantFail(queue->callHost([=] { ++values[round]; }));
+    cantFail(queue->copy(cells, gpu(0), cells + sizeof(int), sizeof(int)));
+    roundTrip(*queue, &values[round + 1], cells, &values[round]);
+  }
+  cantFail(queue->record(*event));
+  EXPECT_EQ(count("copies"), before);
+  gate.release();
+  cantFail(event->wait());
+  EXPECT_EQ(values[kRounds], kRounds);
 }
 
 TEST_F(Hsa, TheProgramsOwnPacketsAreOrderedWithOurs) {
