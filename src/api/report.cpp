@@ -47,6 +47,21 @@ std::string closingLines(const Failure &failure, const Construct &construct) {
          "omptarget fatal error 1: failure of target construct while offloading is mandatory\n";
 }
 
+/// Names the likeliest cause of a fault on a GPU that meets unified_shared_memory only in part.
+void explainSharedMemoryFault(Failure &failure, const Construct &construct) {
+  if (failure.code != ErrorCode::DeviceLost || !failure.message.contains(" faulted: "))
+    return;
+  DeviceList::forEachKnown([&](OffloadDevice &device) {
+    if (device.number == construct.device && device.table.sharesHostMemory() &&
+        !device.driver.properties().accessesHostMemory)
+      failure.notes.emplace_back(
+          "the program requires unified_shared_memory, so its maps copy nothing, but this GPU has "
+          "no HMM and reaches only managed and pinned host memory; allocate what kernels use with "
+          "llvm_omp_target_alloc_shared or cudaMallocManaged, map it with 'close', or drop the "
+          "requirement");
+  });
+}
+
 } // namespace
 
 void fail(Error error, const Construct &construct) {
@@ -59,6 +74,7 @@ void fail(Error error, const Construct &construct) {
 
   std::fflush(stdout);
   Failure failure = takeFailure(std::move(error));
+  explainSharedMemoryFault(failure, construct);
   printMessage(openingLines(failure, construct) + noteLines(failure) +
                closingLines(failure, construct));
   if (isFirst)

@@ -6,6 +6,12 @@
 
 namespace ferry {
 
+/// Whether a program that requires unified_shared_memory gets the device. An NVIDIA GPU that cannot
+/// reach all host memory still reaches managed memory, which is all that many such programs use.
+inline bool admitsSharedMemory(const DeviceProperties &device) {
+  return device.accessesHostMemory || device.kind == DeviceKind::Cuda;
+}
+
 /// The one device of FERRY_DEVICE_PER_RANK. `usable` is not empty, and has the GPUs first.
 Device &deviceOfThisRank(llvm::ArrayRef<Device *> usable);
 

@@ -13,7 +13,7 @@ namespace ferry {
 namespace {
 
 bool canRun(const Device &device, const Library &library) {
-  if (library.requiresSharedMemory && !device.properties().accessesHostMemory)
+  if (library.requiresSharedMemory && !admitsSharedMemory(device.properties()))
     return false;
   return llvm::any_of(library.images, [&](const ImageTarget &image) {
     return !llvm::errorToBool(checkImageOn(device, image));

@@ -2,6 +2,7 @@
 
 #include "activity/stream.h"
 #include "plugins/common/jit/jit_image.h"
+#include "runtime/device_choice.h"
 #include "runtime/plugins.h"
 #include "support/immortal.h"
 #include "support/message.h"
@@ -81,7 +82,7 @@ Expected<std::shared_ptr<Image>> Registry::advance(OffloadDevice &device, int32_
                                                    const Image *loaded) {
   Locked locked(mutex_);
   const DeviceProperties &properties = device.driver.properties();
-  if (requiresSharedMemory_ && !properties.accessesHostMemory)
+  if (requiresSharedMemory_ && !admitsSharedMemory(properties))
     return makeError(ErrorCode::Unsupported,
                      "the program requires unified_shared_memory, which device {0} ({1}) lacks",
                      device.number, properties.name);

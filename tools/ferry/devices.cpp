@@ -6,6 +6,7 @@
 
 #include "api/descriptor.h"
 #include "plugins/common/jit/jit_image.h"
+#include "runtime/device_choice.h"
 #include "runtime/plugins.h"
 #include "support/message.h"
 
@@ -36,12 +37,17 @@ void printMachine() {
   }
 }
 
+constexpr llvm::StringLiteral kMatches = "matches";
+
 std::string verdict(const Device &device, const ImageTarget &image, const Library &library) {
   if (Error mismatch = checkImageOn(device, image))
     return "does not match: " + takeFailure(std::move(mismatch)).message;
-  if (library.requiresSharedMemory && !device.properties().accessesHostMemory)
+  if (library.requiresSharedMemory && !admitsSharedMemory(device.properties()))
     return "does not match: the program requires unified_shared_memory, which the device lacks";
-  return "";
+  if (library.requiresSharedMemory && !device.properties().accessesHostMemory)
+    return format("{0}, but without HMM its kernels can share only managed and pinned memory",
+                  kMatches);
+  return kMatches.str();
 }
 
 /// Prints a line for each run of devices with the same verdict, and adds those that fit to
@@ -61,8 +67,8 @@ void printMatches(const ImageTarget &image, const Library &library, std::vector<
       std::string label = deviceLabel(*alike.front());
       if (alike.size() > 1)
         label += format("-{0}", alike.back()->properties().index);
-      outs() << format("    {0,-12}{1}\n", label, why.empty() ? "matches" : why);
-      if (why.empty())
+      outs() << format("    {0,-12}{1}\n", label, why);
+      if (llvm::StringRef(why).starts_with(kMatches))
         llvm::append_range(usable, alike);
       devices = devices.drop_front(alike.size());
     }
