@@ -81,10 +81,10 @@ def settings(build: Path, row: Row, runtime: str) -> dict[str, str]:
     if runtime == FERRY:
         search, extra = [build / "lib"], {}
     elif runtime == "LLVM 19":
-        search, extra = [toolchain.peer_lib("19")], row.peer_settings
+        search, extra = [toolchain.peer_lib("19")], {}
     else:
         search = [toolchain.peer_lib("22"), toolchain.peer_22_as_19(build)]
-        extra = row.peer_settings | (TUNED if runtime == "LLVM 22 tuned" else {})
+        extra = TUNED if runtime == "LLVM 22 tuned" else {}
     search += [build / folder for folder in row.search]
     return {
         **row.settings,

@@ -27,7 +27,6 @@ class Row:
     peers: tuple[str, ...] = ALL_PEERS
     search: tuple[str, ...] = ()  # More library folders, relative to the build.
     settings: dict[str, str] = field(default_factory=dict)
-    peer_settings: dict[str, str] = field(default_factory=dict)
     needs: tuple[str, ...] = ("omptarget",)  # CMake targets.
     bare_calls: str = ""  # The workload of DRIVER_CALLS that gives the floor.
 
@@ -83,7 +82,6 @@ def cuda_row(name: str, title: str, size: int, bare_calls: str) -> Row:
         peers=("LLVM 22", "LLVM 22 tuned"),
         search=("test/drivers",),
         settings={"FAKE_DRIVER_MODE": "idle"},
-        peer_settings={"OMP_DEFAULT_DEVICE": "4"},  # After LLVM's CPU devices.
         needs=("omptarget", "fake_cuda"),
         bare_calls=bare_calls,
     )

@@ -14,11 +14,10 @@ sys.path.insert(0, str(ROOT / "tools"))
 import measure  # noqa: E402
 import report  # noqa: E402
 from measure import FERRY, Result  # noqa: E402
-from rows import DRIVER_CALLS, EMPTY_KERNEL, GPU_REGIONS, Program, Row  # noqa: E402
+from rows import DRIVER_CALLS, EMPTY_KERNEL, GPU_REGIONS, Row  # noqa: E402
 
 PEERS = ("LLVM 22", "LLVM 22 tuned")
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-TWIN = Program("../gpu/empty_kernel.c", target="host-image")
 NO_LOSS = 0.95  # Leaves room for noise.
 
 # Each region's name, title, size and wanted ratio, and the bare calls that it needs.
@@ -66,9 +65,7 @@ class Bench:
         settings = {"FAKE_DRIVER_MODE": "idle"} if self.driver == "idle" else {}
         if self.driver != "real":
             size = min(size, LARGEST_FAKE_SIZE)
-            twin = measure.build_program(self.build, TWIN, TWIN.flags, "22")
             search.insert(0, "test/drivers")
-            settings["FAKE_DRIVER_TWIN"] = str(twin)
         row = replace(row, search=tuple(filter(None, search)), settings=settings)
         result = Result(row, size)
         if time.monotonic() > self.deadline:
@@ -100,9 +97,7 @@ def region_table(bench: Bench) -> None:
     print_row("Region", *runtimes, "Bare driver", "Ratio", "Target")
     print_row("---", *["--:"] * 6)
     for name, title, size, target, calls, call_size in REGION_ROWS:
-        # LLVM numbers its four CPU devices first.
-        on_gpu = {"OMP_DEFAULT_DEVICE": "4"}
-        row = Row(name, title, GPU_REGIONS, (size,), target, peer_settings=on_gpu)
+        row = Row(name, title, GPU_REGIONS, (size,), target)
         result = bench.time(row, size, runtimes, bench.repeats)
         bare = cell(bench.bare_calls(calls, "", call_size), FERRY) if calls else "-"
         ratio = result.ratio()

@@ -45,7 +45,8 @@ def sanitizer_runtime(folder: Path, sanitizer: str) -> str:
 target = parameter("target", "host", "cuda", "amdgpu")
 on_gpu = target != "host"
 driver = parameter("driver", "fake", "real")
-compiler = parameter("compiler", *(["19"] if on_gpu else toolchain.CLANG_VERSIONS))
+clangs = toolchain.GPU_CLANGS if on_gpu else toolchain.CLANG_VERSIONS
+compiler = parameter("compiler", *clangs)
 fast_paths = parameter("fast_paths", "on", "off")
 checking = parameter("check", "off", "on") == "on"
 arch = lit_config.params.get("arch", "")
@@ -115,10 +116,6 @@ if fast_paths == "off":
     config.environment["FERRY_FAST_PATHS"] = "off"
 if checking:
     config.environment["FERRY_CHECK"] = "on"
-if on_peer and on_gpu:
-    config.environment[
-        "OMP_DEFAULT_DEVICE"
-    ] = "4"  # LLVM numbers its CPU devices first.
 
 features = {target, f"clang-{compiler}", "llvm" if on_peer else "ferry"}
 features.add(f"fast-paths-{fast_paths}")
@@ -135,24 +132,26 @@ if toolchain.IN_KIT or "RECORD_PROGRAMS_IN" in os.environ:
     features.add("kit")
 config.available_features |= features
 
+IMAGE_ONLY = "--simulate=off"
+gpu_compiler = compiler if on_gpu else toolchain.GPU_CLANGS[0]
 cache = build / "program-cache"
 guard = build / "test/runtime_guard.o"
 toolchain.build_runtime_guard(guard, cache)
 
 
-def compile_command(version: str, kind: str, flags: str, twin: str = "on") -> str:
-    options = f"--cache={cache} --compiler={version} --target={kind} --twin={twin}"
+def compile_command(version: str, kind: str, flags: str, option: str = "") -> str:
+    options = f"--cache={cache} --compiler={version} --target={kind} {option}"
     if kind == target and arch:
         options += f" --arch={arch}"
     return f"{toolchain.__file__} {options} {flags} {guard}"
 
 
-def clang(version: str, kind: str, twin: str = "on") -> str:
+def clang(version: str, kind: str, option: str = "") -> str:
     # Line tables put names in messages. Below -O2, clang 19 can crash on AMD code.
     is_gpu = kind in toolchain.GPU_TRIPLES
     flags = f"-O2 -gline-tables-only -I{TESTS}/support -I{TESTS.parent}/include"
-    flags += " -DTEST_ON_GPU" * (is_gpu and not on_peer and twin == "on")
-    return compile_command(version, kind, flags, twin)
+    flags += " -DTEST_ON_GPU" * (is_gpu and option != IMAGE_ONLY)
+    return compile_command(version, kind, flags, option)
 
 
 def image_command(kind: str) -> str:
@@ -161,6 +160,13 @@ def image_command(kind: str) -> str:
     )
 
 
+with_cpu = ""
+if on_gpu:
+    with_cpu = (
+        f"-fopenmp-targets={toolchain.GPU_TRIPLES[target]},{toolchain.HOST_TRIPLE}"
+    )
+if on_gpu and compiler == "22":
+    with_cpu += " -Wl,--device-compiler=-fuse-ld=lld"
 link_runtime = f"-L{runtime_lib if on_peer else build / 'lib'}"
 # Applied in order, so a name comes before its own prefixes.
 config.substitutions += [
@@ -173,14 +179,19 @@ config.substitutions += [
     ("%cc-19", clang("19", target)),
     *((f"%cc-{v}", clang(v, "host")) for v in toolchain.CONDA_CLANGS),
     *((f"%cc-plain-{v}", clang(v, "none")) for v in toolchain.CONDA_CLANGS),
-    ("%cc-cuda-only", clang("19", "cuda", twin="off")),
-    ("%cc-amdgpu-only", clang("19", "amdgpu", twin="off")),
-    ("%cc-cuda", clang("19", "cuda")),
-    ("%cc-amdgpu", clang("19", "amdgpu")),
+    *((f"%cc-cuda-language-{v}", clang(v, "cuda-language")) for v in ["20", "21"]),
+    ("%cc-cuda-language", clang("22", "cuda-language")),
+    ("%cc-cuda-only", clang(gpu_compiler, "cuda", IMAGE_ONLY)),
+    ("%cc-amdgpu-only", clang(gpu_compiler, "amdgpu", IMAGE_ONLY)),
+    ("%cc-cuda", clang(gpu_compiler, "cuda")),
+    ("%cc-amdgpu", clang(gpu_compiler, "amdgpu")),
+    ("%cc-gpu-libc", clang("22", target, "--libc=on")),
     ("%cc-host", clang("22", "host")),
     ("%cc-plain", clang("22", "none")),
     ("%cc", clang(compiler, target)),
+    ("%fc-gpu", compile_command("22", target, "-O1")),
     ("%fc", compile_command("22", "host", f"-O1 {link_runtime}")),
+    ("%with-cpu", with_cpu),
     ("%link-ferry", link_runtime),
     ("%run-on-llvm", f"env TEST_RUNTIME_DIR={toolchain.peer_lib('22')}"),
     ("%run", " ".join(run)),

@@ -2,11 +2,15 @@
 """Compiles OpenMP offload programs for the tests, benchmarks and examples.
 
 usage: toolchain.py [--compiler=22|19|20|21|23] [--target=host|cuda|amdgpu|none]
-                    [--arch=ARCH] [--twin=off] [--cache=DIR] ARGUMENT... -o OUTPUT
+                    [--arch=ARCH] [--simulate=off] [--libc=on] [--cache=DIR]
+                    ARGUMENT... -o OUTPUT
 
-The source's extension picks clang, clang++ or flang. A GPU program also gets an x86
-twin, which is what the fake drivers execute. Target `none` compiles without OpenMP,
-and `host-image`, `cuda-image` and `amdgpu-image` make a bare image for the ol* API.
+The source's extension picks clang, clang++ or flang. Target `none` compiles without
+OpenMP, `cuda-language` compiles CUDA for the offload runtime, and `host-image`,
+`cuda-image` and `amdgpu-image` make a bare image for the ol* API.
+
+A GPU image gets the code that the fake drivers run, unless --simulate=off.
+--libc=on links LLVM's GPU libc, and needs clang 22.
 """
 
 import hashlib
@@ -15,17 +19,21 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+
+import simulated_code
 
 ROOT = Path(__file__).resolve().parent.parent
 # The GPU kit has no compiler. It carries LLVM's runtime and each program, ready built.
 PREBUILT = ROOT / "prebuilt"
 IN_KIT = PREBUILT.is_dir()
-LLVM_BIN = ROOT / "llvm/bin" if IN_KIT else Path("/usr/lib/llvm-22/bin")
+LLVM_BIN = ROOT / "llvm/bin" if IN_KIT else simulated_code.LLVM_BIN
 HOST_TRIPLE = "x86_64-pc-linux-gnu"
 # Debian has the first two, and conda-forge the others. The first is the default.
 CLANG_VERSIONS = ["22", "19", "20", "21", "23"]
 CONDA_CLANGS = CLANG_VERSIONS[2:]
+GPU_CLANGS = ["19", "22"]  # Those with a device runtime. The first is the default.
 GPU_TRIPLES = {"cuda": "nvptx64-nvidia-cuda", "amdgpu": "amdgcn-amd-amdhsa"}
 DEFAULT_ARCHS = {"cuda": "sm_90", "amdgpu": "gfx90a"}
 ROCM_BITCODE = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"
@@ -50,6 +58,13 @@ def omp19_lib() -> Path:
     if root is None:
         sys.exit("libomp-19-dev is not unpacked: run tools/dev setup")
     return root / "usr/lib/llvm-19/lib"
+
+
+def device_runtime_22() -> Path:
+    """What tools/device_runtime.sh has built."""
+    return unpacked("omp22") or sys.exit(
+        "clang 22's device runtime is not built: run tools/dev setup"
+    )
 
 
 def clang_path(version: str, driver: str = "clang") -> str | None:
@@ -84,6 +99,10 @@ def peer_22_as_19(build: Path) -> Path:
     return link.parent
 
 
+def cuda_flags() -> list[str]:
+    return [f"--cuda-path={cuda_root()}", "-Wno-unknown-cuda-version"]
+
+
 def image_flags(kind: str, arch: str) -> list[str]:
     """Flags that turn plain C into a device image, as olCreateProgram takes it."""
     if kind == "host":
@@ -92,15 +111,45 @@ def image_flags(kind: str, arch: str) -> list[str]:
     arch = arch or DEFAULT_ARCHS[kind]
     if kind == "amdgpu":
         return flags + [f"-mcpu={arch}"]
-    flags += [f"-march={arch}", f"--cuda-path={cuda_root()}"]
-    return flags + ["-Wno-unknown-cuda-version"]
+    return flags + [f"-march={arch}", *cuda_flags()]
 
 
-def offload_flags(compiler: str, target: str, arch: str, twin: bool) -> list[str]:
+def gpu_flags(compiler: str, target: str, arch: str, libc: bool) -> list[str]:
+    if compiler not in GPU_CLANGS or (libc and compiler != "22"):
+        sys.exit(f"clang {compiler} has no GPU {'libc' if libc else 'runtime'} here")
+    triple, arch = GPU_TRIPLES[target], arch or DEFAULT_ARCHS[target]
+    flags = [f"-fopenmp-targets={triple}"]
+    flags += [f"-Xopenmp-target={triple}", f"-march={arch}"]
+    math = Path(ROCM_BITCODE)
+    if compiler == "22":
+        math = device_runtime_22() / "rocm"
+        folder = device_runtime_22() / ("libc" if libc else "") / triple
+        flags += [f"--libomptarget-nvptx-bc-path={folder}"] * (target == "cuda")
+        for option in [f"-L{folder}"] + ["-lc"] * libc:
+            flags += ["-Xoffload-linker", option]
+    if target == "amdgpu":
+        return flags + [f"--rocm-device-lib-path={math}"]
+    return flags + cuda_flags()
+
+
+def fortran_gpu_flags(target: str, arch: str) -> list[str]:
+    flags = ["-fopenmp", "-fopenmp-version=52", "-nogpulib"]
+    for option in [f"-L{device_runtime_22() / GPU_TRIPLES[target]}", "-lompdevice"]:
+        flags += ["-Xoffload-linker", option]
+    return flags + [f"--offload-arch={arch or DEFAULT_ARCHS[target]}"]
+
+
+def offload_flags(compiler: str, target: str, arch: str, libc: bool) -> list[str]:
     if target == "none":
         return []
     if target.endswith("-image"):
         return image_flags(target.removesuffix("-image"), arch)
+    if target == "cuda-language":
+        flags = [
+            "-foffload-via-llvm",
+            f"--offload-arch={arch or DEFAULT_ARCHS['cuda']}",
+        ]
+        return flags + ["-nogpulib", *cuda_flags()]
     flags = ["-fopenmp", "-fopenmp-version=52"]
     if compiler == "19":
         flags += [f"-I{omp19_lib()}/clang/19/include"]
@@ -110,20 +159,17 @@ def offload_flags(compiler: str, target: str, arch: str, twin: bool) -> list[str
         flags += ["-nogpulib"]  # It would link the GPUs' runtime for a CPU too.
     if target == "host":
         return flags + [f"-fopenmp-targets={HOST_TRIPLE}"]
+    return flags + gpu_flags(compiler, target, arch, libc)
 
-    triple, arch = GPU_TRIPLES[target], arch or DEFAULT_ARCHS[target]
-    flags += [f"-fopenmp-targets={triple}" + f",{HOST_TRIPLE}" * twin]
-    flags += [f"-Xopenmp-target={triple}", f"-march={arch}"]
-    if target == "amdgpu":
-        return flags + [f"--rocm-device-lib-path={ROCM_BITCODE}"]
-    return flags + [f"--cuda-path={cuda_root()}", "-Wno-unknown-cuda-version"]
+
+def has_source(suffix: str, arguments: list[str]) -> bool:
+    return any(Path(argument).suffix.lower() == suffix for argument in arguments)
 
 
 def command(compiler: str, arguments: list[str]) -> list[str]:
-    suffixes = {Path(argument).suffix.lower() for argument in arguments}
-    driver = "clang++" if ".cpp" in suffixes else "clang"
+    driver = "clang++" if has_source(".cpp", arguments) else "clang"
     common = ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]
-    if ".f90" in suffixes:
+    if has_source(".f90", arguments):
         driver, common = "flang", ["-fuse-ld=lld"]
     if compiler in CONDA_CLANGS:
         # Use the system's C and C++ libraries, not those of a conda environment.
@@ -137,6 +183,8 @@ def compiler_environment(compiler: str, target: str) -> dict[str, str]:
     environment = dict(os.environ)
     if compiler == "19" and target != "none":
         environment["LIBRARY_PATH"] = str(omp19_lib())  # With the GPU device runtimes.
+        # Its device link runs clang once more, which gets none of the caller's -W.
+        environment["CCC_OVERRIDE_OPTIONS"] = "# +-Wno-unused-command-line-argument"
     elif compiler in CONDA_CLANGS:
         # LLVM 22 supplies the libraries, lld, and clang 23's linker wrapper.
         environment["LIBRARY_PATH"] = str(peer_lib("22"))
@@ -159,10 +207,10 @@ def input_files(arguments: list[str]) -> list[Path]:
     return files
 
 
-def cache_key(line: list[str], arguments: list[str]) -> str:
+def cache_key(line: list[str], inputs: list[Path]) -> str:
     driver = os.stat(line[0])
     digest = hashlib.sha256(repr((line, driver.st_size, driver.st_mtime)).encode())
-    for file in input_files(arguments):
+    for file in inputs:
         digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()[:32]
 
@@ -179,19 +227,49 @@ def portable_name(request: list[str], build_folder: Path) -> str:
     return hashlib.sha256(text.replace(str(ROOT), "ROOT").encode()).hexdigest()[:32]
 
 
-def compile_or_reuse(
-    line: list[str], cached: Path, output: Path, environment: dict[str, str]
+def anchored(argument: str) -> str:
+    """The argument with its relative paths made absolute."""
+    if argument.startswith("-Wl,"):
+        return ",".join(["-Wl", *map(anchored, argument.split(",")[1:])])
+    option = argument[:2] if argument.startswith(("-I", "-L")) else ""
+    path = argument.removeprefix(option)
+    return (
+        option + os.path.join(os.getcwd(), path) if os.path.exists(path) else argument
+    )
+
+
+def run_compiler(
+    line: list[str], output: Path, environment: dict[str, str], cwd: str | None = None
 ) -> None:
-    if cached.exists():
-        copy_atomically(cached, output)
-        return
     for _ in range(COMPILE_ATTEMPTS):
-        if subprocess.run([*line, "-o", output], env=environment).returncode != 0:
+        if subprocess.run([*line, "-o", output], env=environment, cwd=cwd).returncode:
             sys.exit(f"failed: {' '.join(line)}")
-        if LOST_LIFETIME_KERNEL not in output.read_bytes():
-            break
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    copy_atomically(output, cached)
+        made = [output, *(Path(cwd).glob("*.s") if cwd else [])]
+        if not any(LOST_LIFETIME_KERNEL in file.read_bytes() for file in made):
+            return
+
+
+def compile_for_simulator(
+    line: list[str], output: Path, compiler: str, target: str, tool: Path
+) -> None:
+    environment = compiler_environment(compiler, target)
+    with tempfile.TemporaryDirectory() as folder:
+        if target.endswith("-image"):
+            bitcode = Path(folder, "image.bc")
+            whole = [argument for argument in line if argument != "-S"]
+            run_compiler([*whole, "-c", "-emit-llvm"], bitcode, environment)
+            flags = simulated_code.flags_for_bare_image(tool, bitcode)
+            return run_compiler(line + flags, output, environment)
+        program = Path(folder, output.name)
+        flags = simulated_code.LINK_FLAGS
+        if has_source(
+            ".f90", line
+        ):  # flang has no such option, and needs none for AMD.
+            flags = [flag for flag in flags if flag != "-foffload-lto"]
+        line = [line[0], *flags, *map(anchored, line[1:])]
+        run_compiler(line, program, environment, folder)
+        simulated_code.add_to_program(tool, program, compiler)
+        copy_atomically(program, output)
 
 
 def build(
@@ -201,12 +279,19 @@ def build(
     compiler: str = "",
     target: str = "host",
     arch: str = "",
-    twin: str = "on",
+    simulate: str = "on",
+    libc: str = "off",
 ) -> None:
     """Compiles `arguments` to `output`, or copies the earlier result from `cache`."""
-    # Only clang 19 has a GPU device runtime in Debian.
-    compiler = compiler or ("19" if target in GPU_TRIPLES else "22")
-    name = portable_name([compiler, target, arch, twin, *arguments], cache.parent)
+    is_gpu_fortran = target in GPU_TRIPLES and has_source(".f90", arguments)
+    if is_gpu_fortran and target == "cuda" and simulate == "on":
+        sys.exit(
+            "flang leaves no IR of an NVIDIA image to simulate: use --simulate=off"
+        )
+    compiler = compiler or "22" * is_gpu_fortran
+    compiler = compiler or (GPU_CLANGS if target in GPU_TRIPLES else CLANG_VERSIONS)[0]
+    request = [compiler, target, arch, simulate, libc, *arguments]
+    name = portable_name(request, cache.parent)
     output.parent.mkdir(parents=True, exist_ok=True)
     if IN_KIT:
         if not (PREBUILT / name).exists():
@@ -214,10 +299,25 @@ def build(
         copy_atomically(PREBUILT / name, output)
         return
 
-    flags = offload_flags(compiler, target, arch, twin != "off")
-    line = command(compiler, flags + arguments)
-    cached = cache / cache_key(line, arguments)
-    compile_or_reuse(line, cached, output, compiler_environment(compiler, target))
+    if is_gpu_fortran:
+        flags = fortran_gpu_flags(target, arch)
+    else:
+        flags = offload_flags(compiler, target, arch, libc == "on")
+    line, inputs = command(compiler, flags + arguments), input_files(arguments)
+    tool = None
+    if target.partition("-")[0] in GPU_TRIPLES and simulate == "on":
+        tool = simulated_code.retargeter(cache.parent)
+        inputs += [tool, Path(simulated_code.__file__)]
+    cached = cache / cache_key(line, inputs)
+    if cached.exists():
+        copy_atomically(cached, output)
+    else:
+        if tool:
+            compile_for_simulator(line, output, compiler, target, tool)
+        else:
+            run_compiler(line, output, compiler_environment(compiler, target))
+        cache.mkdir(parents=True, exist_ok=True)
+        copy_atomically(output, cached)
     if folder := os.environ.get("RECORD_PROGRAMS_IN"):
         copy_atomically(output, Path(folder, name))
 
@@ -229,8 +329,9 @@ def build_runtime_guard(output: Path, cache: Path) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    options = {"compiler": "", "target": "host", "arch": "", "twin": "on"}
-    options["cache"] = str(ROOT / "build/program-cache")
+    options = {"compiler": "", "target": "host", "arch": ""}
+    options |= {"simulate": "on", "libc": "off"}
+    options["cache"] = f"{os.environ.get('BUILD_DIR') or ROOT / 'build'}/program-cache"
     while arguments and (match := re.fullmatch(r"--(\w+)=(.*)", arguments[0])):
         if match[1] not in options:
             break
@@ -239,7 +340,10 @@ def main(arguments: list[str]) -> None:
     if "-o" not in arguments[:-1]:
         sys.exit(__doc__)
     at = arguments.index("-o")
-    output, cache = Path(arguments[at + 1]), Path(options.pop("cache"))
+    for name in ["simulate", "libc"]:
+        if options[name] not in ("on", "off"):
+            sys.exit(f"--{name} is '{options[name]}'; use on or off")
+    output, cache = Path(arguments[at + 1]), Path(options.pop("cache")).absolute()
     build(arguments[:at] + arguments[at + 2 :], output, cache, **options)
 
 

@@ -1,6 +1,2 @@
-// The kernel that driver_calls.cpp launches. Built for the CPU, it is the fake driver's twin.
-#ifdef __NVPTX__
-__attribute__((nvptx_kernel))
-#endif
-void emptyKernel(void) {
-}
+// The kernel that driver_calls.cpp launches.
+__attribute__((nvptx_kernel)) void emptyKernel(void) {}

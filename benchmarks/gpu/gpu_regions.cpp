@@ -80,7 +80,7 @@ static void transfer(long bytes, bool isUpload) {
 }
 
 int main(int argc, char **argv) {
-  CHECK(omp_get_num_devices() > kCpuDevices, "there is no GPU that can run this program");
+  CHECK(omp_get_num_devices() > 0, "there is no GPU that can run this program");
   return run(argc, argv,
              {{"empty", empty},
               {"present", [](long bytes) { addArrays(bytes, true); }},

@@ -4,7 +4,7 @@
 // REQUIRES: amdgpu && fake-gpu && ferry
 // REASON: the failures are injected into the fake HSA runtime
 //
-// RUN: %compile && %run %t each-call
+// RUN: %compile %with-cpu && %run %t each-call
 // RUN: env FAKE_DRIVER_FAIL=hsa_executable_freeze not --crash %run %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=LOAD
 //

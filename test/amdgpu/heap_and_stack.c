@@ -1,7 +1,7 @@
 // malloc works up to the end of the heap and traps there; recursion gets a stack.
 //
-// REQUIRES: amdgpu && ferry
-// REASON: only AMD images take their heap and their stack from the host
+// REQUIRES: amdgpu && clang-19 && ferry
+// REASON: only clang 19's AMD images take their heap from the host
 //
 // RUN: %compile-and-run
 // RUN: env LIBOMPTARGET_HEAP_SIZE=1M LIBOMPTARGET_STACK_SIZE=32K %run %t

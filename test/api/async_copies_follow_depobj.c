@@ -1,7 +1,7 @@
 // Asynchronous copies, deferred kernels and host tasks that share one depend
 // object run in program order, also when the chain crosses devices.
 //
-// RUN: %compile-and-run
+// RUN: %compile %with-cpu && %run %t
 
 #include "check.h"
 

@@ -1,6 +1,6 @@
 // The copy and fill routines, blocking and deferred, between every kind of place.
 //
-// RUN: %compile-and-run
+// RUN: %compile %with-cpu && %run %t
 
 #include "check.h"
 

@@ -1,6 +1,8 @@
 // The library whose copy of a variable the device had first can be closed before the one that
 // defines the variable for the host. The value stays, and so does a region that both have.
 //
+// UNSUPPORTED: kit
+// REASON: A library names the others by their paths on the machine that built it.
 // RUN: %compile-library -Wl,-Bsymbolic -DDEFINER
 // RUN: %cc -DLIBRARY -shared -fPIC %s -o %t.user.so
 // RUN: %cc-plain -shared -Wl,--no-as-needed %t.so %t.user.so -o %t.both.so

@@ -1,7 +1,7 @@
 ! A library's module variables and a common block are the same on the device for the program.
 !
 ! REQUIRES: host, ferry
-! REASON: Debian has no GPU device runtime for flang, and LLVM's runtime cannot link this.
+! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 !
 ! RUN: rm -rf %t.modules && mkdir %t.modules
 ! RUN: %fc -DLIBRARY -shared -fPIC -module-dir %t.modules %s -o %t.so

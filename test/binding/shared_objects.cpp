@@ -1,6 +1,9 @@
 // A shared variable lives from its first library's constructors until its last library is closed,
 // whichever order they are closed in, and starts anew after that. A CPU device constructs it once.
 //
+// UNSUPPORTED: amdgpu && clang-22
+// REASON: clang 22 makes bitcode for an inline object's constructor that it cannot link for AMD.
+//
 // GPUs have no __cxa_guard_acquire.
 // RUN: %cc -DLIBRARY=a -fno-threadsafe-statics -shared -fPIC %s -o %t.a.so
 // RUN: %cc -DLIBRARY=b -fno-threadsafe-statics -shared -fPIC %s -o %t.b.so

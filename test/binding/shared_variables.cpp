@@ -1,9 +1,9 @@
 // What the program and a library both define, and the host has once, a device has once too: each
 // module's kernels see the other's writes, and every kind of copy reaches both.
 //
-// RUN: %compile-library
-// RUN: %compile -rdynamic && %run %t %t.so
-// RUN: %compile -Wl,--no-as-needed %t.so && %run %t %t.so
+// RUN: %compile-library %with-cpu
+// RUN: %compile %with-cpu -rdynamic && %run %t %t.so
+// RUN: %compile %with-cpu -Wl,--no-as-needed %t.so && %run %t %t.so
 
 #include "check.h"
 

@@ -2,7 +2,7 @@
 // `enter data` and `exit data` each go to the default device of their own moment.
 // UNSUPPORTED: llvm
 // REASON: LLVM sends the region's end to the new default device.
-// RUN: %compile-and-run
+// RUN: %compile %with-cpu && %run %t
 #include "check.h"
 
 static void enterAndExit(int *data, int exitDevice) {

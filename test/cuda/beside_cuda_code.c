@@ -47,7 +47,7 @@ static void incrementOn(int device) {
 }
 
 static void onlyDevicesInUseHaveAContext(void) {
-  CHECK_EQ(omp_get_num_devices(), 2 + kCpuDevices);
+  CHECK_EQ(omp_get_num_devices(), 2);
   CHECK_EQ(fakeDriverCount("contexts"), 0);
   CHECK_EQ(numberOf(1), 1);
   CHECK_EQ(fakeDriverCount("contexts"), 1);

@@ -3,13 +3,12 @@
 // REQUIRES: cuda && ferry && !kit
 // REASON: These images are NVIDIA's, and the GPU kit has no tools to make them.
 //
-// RUN: %cc-host-image %S/../offload/Inputs/kernels.c -o %t.twin
 // RUN: %cc-image -S %S/../offload/Inputs/kernels.c -o %t.ptx
 // RUN: %cuda-root/bin/ptxas -arch=%arch %t.ptx -o %t.cubin
 // RUN: sh -c 'arch=%arch; %cuda-root/bin/fatbinary --create=%t.fat --compress=false \
 // RUN:   --image3=kind=elf,sm=${arch#sm_},file=%t.cubin'
 // RUN: %cc-plain %s -o %t %link-ferry -lFerryOffload
-// DEFINE: %{run} = env FAKE_DRIVER_TWIN=%t.twin FAKE_DRIVER_PTXAS=%cuda-root/bin/ptxas %run %t
+// DEFINE: %{run} = env FAKE_DRIVER_PTXAS=%cuda-root/bin/ptxas %run %t
 // RUN: %{run} %t.ptx
 // RUN: %{run} %t.fat
 // RUN: sed 's/ret;/nonsense;/' %t.ptx > %t.bad && %{run} %t.bad nonsense

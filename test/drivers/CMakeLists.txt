@@ -5,10 +5,13 @@ if(FERRY_SANITIZE)
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 endif()
 
+add_subdirectory(retarget)
+add_subdirectory(simulator)
+
 # What both fakes share. Each links a copy of its own, so their states are separate.
 file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(fake_driver_common OBJECT ${sources})
-target_link_libraries(fake_driver_common PUBLIC ferry_options ${FERRY_LIBFFI})
+target_link_libraries(fake_driver_common PUBLIC ferry_options)
 set_target_properties(fake_driver_common PROPERTIES UNITY_BUILD ${FERRY_UNITY_BUILD})
 
 # Builds lib<library>.so.1 from `folder`, with a stub for each other name in the remaining arguments.
@@ -22,7 +25,8 @@ function(ferry_add_fake_driver target folder library)
                                                         COMPILE_OPTIONS -O0)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${target} SHARED ${sources} ${stub_source})
-  target_link_libraries(${target} PRIVATE fake_driver_common)
+  target_link_libraries(${target} PRIVATE fake_driver_common gpu_simulator ferry_private_libstdcxx)
+  add_dependencies(${target} retarget)
   # Its threads and exit handlers outlive a dlclose.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1

@@ -2,7 +2,7 @@
 //
 // UNSUPPORTED: checking
 // REASON: The checker adds lines to stderr.
-// RUN: %compile && %run %t 2>&1 | FileCheck %s
+// RUN: %compile %with-cpu && %run %t 2>&1 | FileCheck %s
 
 #include "check.h"
 

@@ -1,6 +1,6 @@
 // A variable whose type differs between host and device code is refused, not overrun.
-// REQUIRES: host && ferry
-// REASON: LLVM words this differently, and a fake GPU takes its variables from the twin.
+// REQUIRES: ferry
+// REASON: LLVM words this differently.
 // RUN: %compile -Xarch_device -DON_DEVICE && not --crash %run %t 2>&1 | FileCheck %s
 // CHECK: 'table' has 400 bytes on the host, but only 8 on device 0
 // CHECK-NEXT: give its type the same definition in host and device code

@@ -1,6 +1,6 @@
 ! flang's loops, teams and reductions on a CPU device.
 ! REQUIRES: host, ferry
-! REASON: Debian has no GPU device runtime for flang, and LLVM's runtime cannot link this.
+! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 ! RUN: %fc %s -o %t && env OMP_NUM_THREADS=4 %run %t
 ! RUN: %fc -O3 %s -o %t && env OMP_NUM_THREADS=12 %run %t
 program loops

@@ -1,6 +1,6 @@
 ! Allocatables, pointers, descriptors and derived types, as flang maps them.
 ! REQUIRES: host, ferry
-! REASON: Debian has no GPU device runtime for flang, and LLVM's runtime cannot link this.
+! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 ! RUN: mkdir -p %t.modules && %fc -J %t.modules %s -o %t && %run %t
 module state
   implicit none

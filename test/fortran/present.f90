@@ -1,7 +1,7 @@
 ! `present` on an array asks about its data, not about its descriptor, which is often a temporary.
 !
 ! REQUIRES: host, ferry
-! REASON: Debian has no GPU device runtime for flang, and LLVM's runtime cannot link this.
+! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 !
 ! RUN: %fc %s -o %t && %run %t 0
 ! RUN: not --crash %run %t 1 2>&1 | FileCheck %s

@@ -1,7 +1,7 @@
 ! Each worksharing form that flang emits ends with its barrier, `ordered` keeps its order, and a
 ! reduction gives the same bits every time.
 ! REQUIRES: host, ferry
-! REASON: Debian has no GPU device runtime for flang, and LLVM's runtime cannot link this.
+! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 ! RUN: %fc %s -o %t && env OMP_NUM_THREADS=2 %run %t
 ! RUN: env OMP_NUM_THREADS=5 %run %t
 program worksharing

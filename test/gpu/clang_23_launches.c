@@ -5,10 +5,9 @@
 // REASON: The image is a bare GPU image.
 //
 // RUN: %cc-image -ffreestanding %root/unittests/conformance/Inputs/kernels.c -o %t.image
-// RUN: %cc-host-image -DTWIN %root/unittests/conformance/Inputs/kernels.c -o %t.twin
 // RUN: %cc-plain -fopenmp %s -lomptarget -o %t
-// RUN: env FAKE_DRIVER_TWIN=%t.twin %run %t %t.image
-// RUN: env FAKE_DRIVER_TWIN=%t.twin not --crash %run %t %t.image too-much 2>&1 | FileCheck %s
+// RUN: %run %t %t.image
+// RUN: not --crash %run %t %t.image too-much 2>&1 | FileCheck %s
 
 // CHECK: kernel 'last' cannot have 1048576 bytes of dynamic shared memory
 

@@ -23,7 +23,7 @@ static void checkArrived(void) {
 }
 
 static void throughOpenMp(void) {
-  int nvidia = 0, amd = omp_get_num_devices() - kCpuDevices - 1, here = omp_get_initial_device();
+  int nvidia = 0, amd = omp_get_num_devices() - 1, here = omp_get_initial_device();
   CHECK_TRUE(amd > nvidia);
   int *from = omp_target_alloc(kBytes, nvidia), *to = omp_target_alloc(kBytes, amd);
   CHECK_EQ(omp_target_memcpy(from, sent, kBytes, 0, 0, nvidia, here), 0);

@@ -24,11 +24,12 @@ typedef struct {
 static double *a, *b, *c;
 static Item items[kItems];
 
-// A map of a global pointer would also attach it, so the arrays come as parameters.
+// A map of a global pointer would also attach it, so the arrays come as parameters. The kernel
+// stays short, as a wait for a long one turns to events.
 static void add(double *a, double *b, double *c, long n) {
   c[n - 1] = 0;
 #pragma omp target teams distribute parallel for map(to : a[0 : n], b[0 : n]) map(from : c[0 : n])
-  for (long i = 0; i < n; i++)
+  for (long i = n - kSmall; i < n; i++)
     c[i] = a[i] + b[i];
 }
 

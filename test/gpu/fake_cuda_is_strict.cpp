@@ -3,7 +3,7 @@
 // REQUIRES: cuda && fake-gpu && !sanitizer
 // REASON: It tests the fake CUDA driver, with mistakes that a sanitizer would stop first.
 //
-// RUN: %compile -rdynamic -L%drivers -lcuda
+// RUN: %compile-19 -rdynamic -L%drivers -lcuda
 // RUN: env FAKE_DRIVER_DEVICES=2 FAKE_DRIVER_MEMORY=64M %run %t refusals
 // RUN: env FAKE_DRIVER_STATS=1 FAKE_DRIVER_LIVE=1 %run %t lateness 2>&1 | FileCheck %s
 // CHECK: {{^}}fake driver: launches=2 copies={{[0-9]+}} allocations=3 events=0 waits={{[0-9]+$}}

@@ -4,7 +4,7 @@
 // REQUIRES: amdgpu && fake-gpu && !sanitizer
 // REASON: It tests the fake HSA runtime, with mistakes that a sanitizer would stop first.
 //
-// RUN: %compile -rdynamic -L%drivers -lhsa-runtime64
+// RUN: %compile-19 -rdynamic -L%drivers -lhsa-runtime64
 // RUN: env FAKE_DRIVER_STATS=1 %run %t order 2>&1 | FileCheck %s
 // CHECK: {{^}}fake driver: launches=5 copies={{[0-9]+}} allocations={{[0-9]+}} events=1 waits={{[0-9]+$}}
 // RUN: %run %t locking && %run %t fault

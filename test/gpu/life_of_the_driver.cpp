@@ -1,10 +1,10 @@
 // The driver starts at the first construct, so that a program can fork before it. Yet it outlives
 // the exit handlers and static objects that the program made earlier.
 //
-// REQUIRES: (cuda || fake-gpu) && ferry
-// REASON: It tests how Ferry starts and ends a GPU driver, and needs printf in device code.
+// REQUIRES: gpu && ferry
+// REASON: It tests how Ferry starts and ends a GPU driver.
 //
-// RUN: %compile
+// RUN: %if amdgpu %{ %cc-gpu-libc %s -o %t %} %else %{ %compile %}
 // RUN: %run %t exit | FileCheck %s --check-prefix=EXIT
 // RUN: %run %t fork-first
 // RUN: %run %t fork-later 2>&1 | FileCheck %s --check-prefix=FORK
@@ -25,11 +25,6 @@ static int values[4];
 static bool freesLast, copiesLast;
 
 #pragma omp begin declare target
-#ifdef __AMDGCN__ // There is no GPU libc to link with. What the fake driver runs is the x86 code.
-FILE *stdout;
-extern "C" int rpc_fprintf(void *, const char *, void *, size_t) { return -1; }
-#endif
-
 static struct OnDevice {
   volatile int step;
   OnDevice() : step(10) {}

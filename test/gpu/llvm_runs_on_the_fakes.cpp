@@ -6,7 +6,7 @@
 //
 // RUN: %compile
 // RUN: mkdir -p %t.peer && ln -sf /usr/lib/llvm-22/lib/libomptarget.so.22.1 %t.peer/libomptarget.so.19.1
-// DEFINE: %{llvm} = %run-on-llvm LD_LIBRARY_PATH=%drivers:%t.peer OMP_DEFAULT_DEVICE=4
+// DEFINE: %{llvm} = %run-on-llvm LD_LIBRARY_PATH=%drivers:%t.peer
 // DEFINE: %{run} = FAKE_DRIVER_DEVICES=2 FAKE_DRIVER_STATS=1 %t 2>&1 | FileCheck %s
 // RUN: %{llvm} %{run}
 // RUN: %{llvm} FAKE_DRIVER_MODE=threads %{run}

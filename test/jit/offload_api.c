@@ -4,9 +4,8 @@
 // REASON: LLVM's runtime lists no device that can do this, and the GPU kit has no compiler.
 //
 // RUN: %cc-image -c -emit-llvm %S/../offload/Inputs/kernels.c -o %t.bc
-// RUN: %cc-host-image %S/../offload/Inputs/kernels.c -o %t.twin
 // RUN: %cc-plain %s -o %t %link-ferry -lFerryOffload
-// RUN: env FERRY_JIT_CACHE_LIMIT=0 FAKE_DRIVER_TWIN=%t.twin %run %t %t.bc
+// RUN: env FERRY_JIT_CACHE_LIMIT=0 %run %t %t.bc
 
 #include "../offload/Inputs/ol_check.h"
 

@@ -1,7 +1,7 @@
 // Inside a target region omp_get_device_num returns the number of the device that
 // runs it, and each device has its own copy of a declare target variable.
 //
-// RUN: %compile-and-run
+// RUN: %compile %with-cpu && %run %t
 
 #include "check.h"
 

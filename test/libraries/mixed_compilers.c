@@ -2,7 +2,7 @@
 // and still share one mapping table.
 //
 // REQUIRES: host
-// REASON: Only clang 19 can build GPU programs.
+// REASON: It uses the compilers that build for the CPU devices.
 //
 // RUN: %cc-19 -DLIBRARY -shared -fPIC %s -o %t.so
 // RUN: %compile && %run %t %t.so

@@ -2,7 +2,7 @@
 ! its last dimension. The right bytes are mapped, or the construct is refused.
 !
 ! REQUIRES: host, ferry
-! REASON: Debian's flang has no GPU device runtime, and LLVM's runtime maps the wrong elements.
+! REASON: It tests the CPU devices, and LLVM's runtime maps the wrong elements.
 !
 ! RUN: %fc %s -o %t
 ! RUN: %run %t

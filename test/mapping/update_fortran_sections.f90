@@ -2,7 +2,7 @@
 ! without one, the update is refused.
 !
 ! REQUIRES: host, ferry
-! REASON: Debian's flang has no GPU device runtime, and LLVM's runtime copies the wrong elements.
+! REASON: It tests the CPU devices, and LLVM's runtime copies the wrong elements.
 !
 ! RUN: %fc %s -o %t
 ! RUN: %run %t

@@ -4,7 +4,7 @@
 // UNSUPPORTED: checking
 // REASON: LLVM frees on the device that is named. The checker adds lines to stderr.
 //
-// RUN: %compile && %run %t 2>&1 | FileCheck %s --implicit-check-not=ferry:
+// RUN: %compile %with-cpu && %run %t 2>&1 | FileCheck %s --implicit-check-not=ferry:
 
 #include "check.h"
 

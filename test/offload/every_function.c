@@ -4,7 +4,7 @@
 // RUN: %cc-image %S/Inputs/kernels.c -o %t.image
 // RUN: %cc-plain %s -o %t.ferry %link-ferry -lFerryOffload
 // RUN: %cc-plain %s -o %t.llvm -DLLVM_HEADER -I/usr/lib/llvm-22/include -L/usr/lib/llvm-22/lib -lLLVMOffload
-// DEFINE: %{run} = env FAKE_DRIVER_TWIN=%t.cpu FAKE_DRIVER_LIVE=1 %run
+// DEFINE: %{run} = env FAKE_DRIVER_LIVE=1 %run
 // RUN: %{run} %t.ferry %t.image %t.cpu 2>&1 | tee %t.out
 // RUN: FileCheck %s < %t.out %if gpu %{--check-prefixes=CHECK,GPU%}
 // RUN: %if fake-gpu %{FileCheck %s --check-prefix=FAKE < %t.out%}

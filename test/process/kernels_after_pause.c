@@ -1,5 +1,5 @@
 // Kernels work after omp_pause_resource, wherever they were launched from before it.
-// REQUIRES: host, ferry
+// REQUIRES: ferry
 // REASON: on LLVM, libomp does not survive a hard pause after a `nowait` construct.
 // RUN: %compile
 // RUN: %run %t serial

@@ -146,7 +146,7 @@ static void raisePeaks(long *peaks) {
 int main(int argc, char **argv) {
   CHECK(argc == 3, "usage: %s LIBRARY CONSTRUCTS", argv[0]);
   REQUIRE_DEVICE();
-  deviceCount = omp_get_num_devices() - (TEST_ON_GPU ? kCpuDevices : 0);
+  deviceCount = omp_get_num_devices();
   long steps = atol(argv[2]) / (kWorkers * kConstructsInStep) + 1;
   stepsInRound =
       steps / kFewestRounds < kMostStepsInRound ? steps / kFewestRounds : kMostStepsInRound;

@@ -30,16 +30,13 @@
 enum { kCpuDevices = 4 };
 
 #ifdef _OPENMP
-// Proves that regions run on a device. A GPU program also holds an x86 twin, which would quietly
-// run on a CPU device if the GPU were missing; GPUs are numbered first, so their count tells.
+// Proves that regions run on a device.
 // A macro, so that a test that does not use it gets no extra kernel.
 #define REQUIRE_DEVICE()                                                                           \
   do {                                                                                             \
     int onHost = 1;                                                                                \
     _Pragma("omp target map(from : onHost)") onHost = omp_is_initial_device();                     \
     CHECK(!onHost, "target regions fall back to the host");                                        \
-    CHECK(!TEST_ON_GPU || omp_get_default_device() < omp_get_num_devices() - kCpuDevices,          \
-          "the default device is not a GPU");                                                      \
   } while (0)
 
 static inline int isPresent(const void *pointer) {

@@ -1,7 +1,7 @@
 // A tool sees the same device events on Ferry as on LLVM 22, in the plain and in the EMI form. The
 // tool prints what both must agree on, and checks the rest: the differences that
 // docs/tools-interface.md lists, and that ids and data pair up.
-// RUN: %compile
+// RUN: %compile %with-cpu
 // RUN: %run %t | tee %t.plain | FileCheck %s
 // RUN: env EMI=1 %run %t | tee %t.emi | FileCheck %s
 // RUN: %if host && clang-22 && ferry %{ %run-on-llvm %t | diff - %t.plain %}

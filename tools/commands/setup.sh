@@ -61,7 +61,7 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Only libomp-19-dev holds the GPU device runtime, and it cannot be installed beside libomp-22-dev.
+# Only libomp-19-dev holds a GPU device runtime, and it cannot be installed beside libomp-22-dev.
 unpack_omp19() (
   echo "Unpacking libomp-19-dev into $folder/omp19"
   mkdir -p "$folder"
@@ -74,6 +74,12 @@ unpack_omp19() (
   ln -sf /usr/lib/llvm-19/lib/{libomp.so.5,libomptarget.so.19.1} omp19/usr/lib/llvm-19/lib/
   mv omp19 "$folder/"
 )
+
+build_omp22() {
+  echo "Building clang 22's GPU device runtime in $folder/omp22"
+  [[ -n $(apt-cache madison clang-22) ]] || "${sudo[@]}" apt-get update -qq
+  tools/device_runtime.sh "$folder/omp22"
+}
 
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 
@@ -134,6 +140,7 @@ elif (($#)); then
 else
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   is_unpacked omp19 || unpack_omp19
+  is_unpacked omp22 || build_omp22
   /usr/bin/python3 -B -c 'import toolchain; exit(not toolchain.cuda_root())' || fetch_ptxas
   # clang-tools has the linker wrapper. clang 23 uses LLVM 22's.
   fetch_clang 20 clang-tools=20

@@ -19,7 +19,8 @@ from checks import BUILD, JOBS
 NAME = "ferry-gpu-kit"
 SIZE_LIMIT = 55 << 20
 HERE = Path(__file__).resolve().parent
-SOURCES = ["test", "benchmarks", "examples", "include", "tools/toolchain.py", "LICENSE"]
+SOURCES = ["test", "benchmarks", "examples", "include", "LICENSE"]
+SOURCES += ["tools/toolchain.py", "tools/simulated_code.py"]
 BUILT = ["lib", "bin", "unittests/conformance/conformance"]
 BUILT += ["test/drivers/libcuda.so", "test/drivers/libcuda.so.1"]
 

@@ -1,10 +1,21 @@
 #include "plugins/common/rpc/device_format.h"
-#include "unittests/rpc/simulated_warp.h"
 
 #include <gtest/gtest.h>
 
 namespace ferry {
 namespace {
+
+/// A kernel's variadic arguments.
+template <typename... Values> std::string varargs(bool isPacked, Values... values) {
+  std::string bytes;
+  [[maybe_unused]] auto append = [&](auto value) {
+    while (!isPacked && bytes.size() % sizeof(value) != 0)
+      bytes += '?';
+    bytes.append(reinterpret_cast<char *>(&value), sizeof(value));
+  };
+  (append(values), ...);
+  return bytes;
+}
 
 /// Renders in both layouts, which must agree.
 template <typename... Values> std::string rendered(const char *text, Values... values) {

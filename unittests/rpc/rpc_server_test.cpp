@@ -1,3 +1,5 @@
+// What test/gpu/gpu_libc.c cannot make the real client do: use the layout of later versions, die in
+// mid request, send unknown requests, and run under the sanitizers.
 #include "unittests/rpc/simulated_warp.h"
 
 #include <gtest/gtest.h>
@@ -79,70 +81,13 @@ protected:
 
 INSTANTIATE_TEST_SUITE_P(Layouts, Rpc, testing::Values(Shape{552, 32}, Shape{2096, 64}));
 
-TEST_P(Rpc, EachLanePrintsItsOwnText) {
+// LLVM 22's ftell sends the request to seek instead.
+TEST_P(Rpc, TellsThePlaceInAFile) {
   start();
-  std::string longText(300, 'x');
-  uint64_t lanes = 0b101 | uint64_t{1} << (GetParam().warpSize - 1);
-  for (bool isPacked : {false, true}) {
-    testing::internal::CaptureStdout();
-    std::vector<int> results = open(isPacked ? PrintPackedToStdout : PrintToStdout, lanes, 8)
-                                   .print({"%d %s %s\n", "plain\n", "%c%.1f%s\n"},
-                                          {varargs(isPacked, 1, "a", longText.c_str()), "",
-                                           varargs(isPacked, 65, 2.5, "")});
-    EXPECT_EQ(testing::internal::GetCapturedStdout(), "1 a " + longText + "\nplain\nA2.5\n");
-    EXPECT_EQ(results, (std::vector{305, 6, 5}));
-  }
-}
-
-TEST_P(Rpc, WritesToTheStandardStreams) {
-  start();
-  testing::internal::CaptureStdout();
-  testing::internal::CaptureStderr();
-  for (RpcOpcode opcode : {WriteToStdout, WriteLineToStdout, WriteToStderr}) {
-    SimulatedWarp warp = open(opcode);
-    warp.sendBytes({"ab"});
-    EXPECT_EQ(warp.receive()[0][0], opcode == WriteLineToStdout ? 3U : 2U);
-  }
-  open(PrintToStderr).print({"c"}, {""});
-  SimulatedWarp warp = open(PrintPackedToStream);
-  warp.send({{0x1003}}); // The device's own name for stderr.
-  warp.print({"d"}, {""});
-  EXPECT_EQ(testing::internal::GetCapturedStdout(), "abab\n");
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), "abcd");
-}
-
-TEST_P(Rpc, WorksOnFiles) {
-  start();
-  std::string path = testing::TempDir() + "ferry-rpc-" + std::to_string(getpid());
-  std::string text = "first\n" + std::string(200, 'y');
-  uint64_t file = call(Open, RpcPacket{'w' | '+' << 8}, {path});
-  ASSERT_NE(file, 0U);
-  SimulatedWarp write = open(WriteToStream);
-  write.send({{file}});
-  write.sendBytes({text});
-  EXPECT_EQ(write.receive()[0][0], text.size());
-  EXPECT_EQ(call(Flush, RpcPacket{file}), 0U);
-  EXPECT_EQ(call(Tell, RpcPacket{file}), text.size());
-  EXPECT_EQ(call(Seek, RpcPacket{file, 1, SEEK_SET}), 0U);
-  EXPECT_EQ(call(Unget, RpcPacket{'F', file}), uint64_t{'F'});
-
-  SimulatedWarp line = open(ReadLine);
-  line.send({{100, file}});
-  EXPECT_EQ(line.receiveBytes(), std::string("First\n") + '\0');
-  SimulatedWarp read = open(Read);
-  read.send({{uint64_t{1} << 50, file}});
-  EXPECT_EQ(read.receiveBytes(), text.substr(6));
-  EXPECT_EQ(read.receive()[0][0], 200U);
-
-  EXPECT_NE(call(IsAtEnd, RpcPacket{file}), 0U);
-  EXPECT_EQ(call(HasError, RpcPacket{file}), 0U);
-  call(ClearError, RpcPacket{file});
-  EXPECT_EQ(call(IsAtEnd, RpcPacket{file}), 0U);
-  EXPECT_EQ(call(Close, RpcPacket{file}), 0U);
-  EXPECT_EQ(call(Rename, {}, {path, path + ".new"}), 0U);
-  EXPECT_EQ(int(call(Remove, {}, {path})), -1);
-  EXPECT_EQ(call(Remove, {}, {path + ".new"}), 0U);
-  EXPECT_EQ(call(System, {}, {"exit 3"}), 3U << 8);
+  FILE *file = std::tmpfile();
+  std::fputs("seven..", file);
+  EXPECT_EQ(call(Tell, RpcPacket{reinterpret_cast<uint64_t>(file)}), 7U);
+  std::fclose(file);
 }
 
 TEST_P(Rpc, CallsHostFunctions) {

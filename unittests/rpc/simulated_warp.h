@@ -67,41 +67,6 @@ public:
     }
   }
 
-  /// For one lane.
-  std::string receiveBytes() {
-    RpcPacket packet = receive()[0];
-    uint64_t size = packet[0];
-    std::string bytes(reinterpret_cast<char *>(&packet[1]), sizeof(packet) - sizeof(size));
-    while (bytes.size() < size) {
-      packet = receive()[0];
-      bytes.append(reinterpret_cast<char *>(&packet), sizeof(packet));
-    }
-    return bytes.substr(0, size);
-  }
-
-  /// printf after the stream is sent. `arguments` must be as long as the server says.
-  std::vector<int> print(Texts formats, Texts arguments) {
-    for (std::string &format : formats)
-      format += '\0';
-    sendBytes(formats);
-    Packets sizes = receive();
-    for (size_t lane = 0; lane < sizes.size(); ++lane)
-      if (sizes[lane][0] != arguments[lane].size())
-        std::abort();
-    for (Texts next = arguments;;) {
-      sendBytes(next);
-      std::vector<int> results;
-      next.clear();
-      for (const RpcPacket &packet : receive()) {
-        const auto *string = reinterpret_cast<const char *>(packet[1]);
-        results.push_back(int(packet[0]));
-        next.push_back(string != nullptr ? std::string(string) + '\0' : "");
-      }
-      if (next == Texts(next.size()))
-        return results;
-    }
-  }
-
 private:
   void awaitOwnership() {
     for (Backoff backoff; std::atomic_ref(*inbox_).load() != std::atomic_ref(*outbox_).load();)
@@ -117,17 +82,5 @@ private:
   std::vector<RpcPacket *> packets_;
   bool hasReceived_ = false;
 };
-
-/// A kernel's variadic arguments.
-template <typename... Values> std::string varargs(bool isPacked, Values... values) {
-  std::string bytes;
-  [[maybe_unused]] auto append = [&](auto value) {
-    while (!isPacked && bytes.size() % sizeof(value) != 0)
-      bytes += '?';
-    bytes.append(reinterpret_cast<char *>(&value), sizeof(value));
-  };
-  (append(values), ...);
-  return bytes;
-}
 
 } // namespace ferry

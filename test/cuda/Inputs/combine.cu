@@ -1,13 +1,9 @@
 // A kernel whose arguments need padding, and a program that launches it.
-#ifdef TWIN // What the fake driver runs in the kernel's place.
-#define __global__
-#endif
 
 extern "C" __global__ void combine(int *out, char hundreds, short tens, long ones) {
   *out = 100 * hundreds + 10 * tens + ones;
 }
 
-#ifndef TWIN
 extern "C" void *llvm_omp_target_alloc_shared(unsigned long, int);
 extern "C" int printf(const char *, ...);
 
@@ -16,4 +12,3 @@ int main() {
   combine<<<7, 64, 128>>>(out, 1, 2, 3);
   printf("result %d\n", *out);
 }
-#endif

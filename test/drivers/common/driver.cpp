@@ -103,14 +103,14 @@ Settings::Settings()
       seed(numberSetting("FAKE_DRIVER_SEED", 1)),
       devices((choiceSetting("FAKE_DRIVER_DEVICES", {"1", "2", "0"}) + 1) % 3),
       memoryBytes(numberSetting("FAKE_DRIVER_MEMORY", uint64_t(16) << 30)),
-      arch(textSetting("FAKE_DRIVER_ARCH").lower()), twinFile(textSetting("FAKE_DRIVER_TWIN")),
-      ptxas(textSetting("FAKE_DRIVER_PTXAS")),
+      patienceSeconds(numberSetting("FAKE_DRIVER_PATIENCE", 30)),
+      arch(textSetting("FAKE_DRIVER_ARCH").lower()), ptxas(textSetting("FAKE_DRIVER_PTXAS")),
       pageableCopiesAreEarly(choiceSetting("FAKE_DRIVER_PAGEABLE", {"late", "early"})),
       everyCallNeedsContext(choiceSetting("FAKE_DRIVER_CONTEXT", {"lenient", "strict"})),
       protectWithKeys(!choiceSetting("FAKE_DRIVER_PROTECT", {"keys", "pages"})),
       isApu(flagSetting("FAKE_DRIVER_APU")), xnack(textSetting("HSA_XNACK") == "1"),
-      printStats(flagSetting("FAKE_DRIVER_STATS")), printLive(flagSetting("FAKE_DRIVER_LIVE")),
-      trace(flagSetting("FAKE_DRIVER_TRACE")) {
+      lacksHmm(flagSetting("FAKE_DRIVER_NO_HMM")), printStats(flagSetting("FAKE_DRIVER_STATS")),
+      printLive(flagSetting("FAKE_DRIVER_LIVE")), trace(flagSetting("FAKE_DRIVER_TRACE")) {
   readFailure(*this);
 }
 

@@ -50,14 +50,15 @@ struct Settings {
   uint64_t seed;
   int devices;
   size_t memoryBytes;
+  uint64_t patienceSeconds;
   std::string arch;
-  std::string twinFile;
   std::string ptxas;
   bool pageableCopiesAreEarly;
   bool everyCallNeedsContext;
   bool protectWithKeys;
   bool isApu;
   bool xnack;
+  bool lacksHmm;
   bool printStats;
   bool printLive;
   bool trace;

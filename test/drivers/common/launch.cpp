@@ -1,6 +1,9 @@
 #include "test/drivers/common/launch.h"
 
-#include "test/drivers/common/device_runtime.h"
+#include "test/drivers/common/faults.h"
+#include "test/drivers/simulator/simulator.h"
+
+#include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
 #include <utility>
@@ -117,7 +120,8 @@ void checkReduction(const Launch &launch, Reduction &reduction) {
   const char *name = kernel.name.c_str();
   int device = kernel.module->device();
   bool isVersion5 = kernel.hasVersion5Arguments;
-  reduction.environment = isVersion5 ? launch.arguments.back() : launch.arguments.front();
+  auto parameter = isVersion5 ? kernel.parameters.back() : kernel.parameters.front();
+  reduction.environment = load<uint64_t>(&launch.arguments[parameter.offset]);
   const char *bytes = reachable(pointerIn(reduction.environment), isVersion5 ? 32 : 16, device);
   if (!bytes)
     violation("%s reduces across teams, but has no launch environment", name);
@@ -137,38 +141,51 @@ void checkReduction(const Launch &launch, Reduction &reduction) {
                   (rival->buffer.data() < buffer + size &&
                    buffer < rival->buffer.data() + rival->buffer.size())))
       violation("%s shares its reduction memory with a kernel that may overlap it", name);
-  // The real kernel would overwrite it, which matters if the memory has another use.
-  memset(buffer, kPoison, size);
 }
 
-void runTwin(const Launch &launch, DeviceSet reach) {
-  const Kernel &kernel = *launch.kernel;
+void checkConstruction(const Kernel &kernel) {
   Module &module = *kernel.module;
-  Twin *twin = module.twin();
-  bool isOrdinary = kernel.role == Kernel::Bare || kernel.role == Kernel::OpenMp;
-  void *entry = twin && isOrdinary ? twin->symbol(kernel.name) : nullptr;
-  if (isOrdinary && !entry)
-    violation("%s has no x86 twin to run; add x86_64-pc-linux-gnu to -fopenmp-targets",
-              kernel.name.c_str());
   if (!module.constructed && module.hasInitKernel && kernel.role != Kernel::Init)
     violation("%s ran before the image's constructors", kernel.name.c_str());
-  if (module.constructed && kernel.role == Kernel::Init)
+  if (std::exchange(module.constructed, true) && kernel.role == Kernel::Init)
     violation("the image's constructors ran twice");
-  bool isFirst = !std::exchange(module.constructed, true);
-  if (!twin)
-    return;
-
-  // The GPU compiler may have folded constructors that the twin still has.
-  if (isFirst)
-    runOnDevice(module, reach, 0, [&] { twin->construct(); });
-  if (kernel.role == Kernel::Fini)
-    runOnDevice(module, reach, 0, [&] { twin->destruct(); });
-  if (isOrdinary)
-    runOnDevice(module, reach, launch.dynamicSharedBytes,
-                [&] { callWithWords(entry, launch.arguments); });
 }
 
-void runLaunch(const Launch &launch, Reduction *reduction, DeviceSet reach) {
+void simulate(const Launch &launch) {
+  const Kernel &kernel = *launch.kernel;
+  const Module &module = *kernel.module;
+  const Code *code = module.code();
+  char *entry = code ? code->symbol(kernel.name + simulator::kEntrySuffix) : nullptr;
+  if (!entry)
+    violation("%s has no simulated code; build it with tools/toolchain.py", kernel.name.c_str());
+  std::vector<const void *> arguments;
+  arguments.reserve(kernel.parameters.size());
+  for (Kernel::Parameter parameter : kernel.parameters)
+    arguments.push_back(&launch.arguments[parameter.offset]);
+  simulator::Grid grid{
+      .entry = reinterpret_cast<simulator::Entry>(entry),
+      .arguments = arguments.data(),
+      .blocks = launch.blocks,
+      .threads = launch.threads,
+      .warpSize = kernel.warpSize,
+      .dynamicSharedOffset = load<uint64_t>(code->symbol(simulator::kDynamicSharedOffset)),
+      .dynamicSharedBytes = launch.dynamicSharedBytes,
+      .patience = std::chrono::seconds(settings().patienceSeconds),
+      .runsInLockstep = module.vendor() == Vendor::Amd,
+      .packet = launch.packet.data(),
+      .argumentBlock = launch.arguments.data(),
+      .implicitArguments = launch.arguments.data() + llvm::alignTo(kernel.parameterBytes(), 8)};
+  std::expected<void, simulator::Failure> outcome;
+  runOnDevice(module.device(), [&] { outcome = simulator::run(grid); });
+  if (outcome)
+    return;
+  if (outcome.error().kind == simulator::Failure::Mistake)
+    violation("in %s: %s", kernel.name.c_str(), outcome.error().text.c_str());
+  fprintf(stderr, "%s\n", outcome.error().text.c_str());
+  raiseFault(module.device(), Fault::Assertion, nullptr);
+}
+
+void runLaunch(const Launch &launch, Reduction *reduction) {
   const Kernel &kernel = *launch.kernel;
   Module &module = *kernel.module;
   // LLVM 22 runs constructors before it writes the environment, so they are exempt.
@@ -182,18 +199,11 @@ void runLaunch(const Launch &launch, Reduction *reduction, DeviceSet reach) {
     fprintf(stderr, "fake driver: injected a fault in %s\n", kernel.name.c_str());
     return raiseFault(module.device(), Fault::Memory, nullptr);
   }
-  runTwin(launch, reach);
+  checkConstruction(kernel);
+  simulate(launch);
 }
 
 } // namespace
-
-std::vector<uint64_t> unpackArguments(const Kernel &kernel, const char *bytes) {
-  std::vector<uint64_t> words(kernel.parameters.size());
-  for (size_t i = 0; i < words.size(); ++i)
-    memcpy(&words[i], bytes + kernel.parameters[i].offset,
-           std::min<size_t>(kernel.parameters[i].size, sizeof(uint64_t)));
-  return words;
-}
 
 void prepareLaunch(Launch launch, const WorkPtr &work) {
   const Kernel &kernel = *launch.kernel;
@@ -202,7 +212,8 @@ void prepareLaunch(Launch launch, const WorkPtr &work) {
         device, launch.blocks[0], launch.blocks[1], launch.blocks[2], launch.threads[0],
         launch.threads[1], launch.threads[2], launch.dynamicSharedBytes);
   checkGeometry(launch);
-  for (uint64_t &word : launch.arguments) {
+  for (auto [offset, size] : kernel.parameters) {
+    uint64_t word = size == sizeof word ? load<uint64_t>(&launch.arguments[offset]) : 0;
     Block *block = findBlock(pointerIn(word));
     // Registered memory may be passed just for its address, by a kernel that never reads it.
     if (!block || block->kind == Memory::Registered)
@@ -212,15 +223,14 @@ void prepareLaunch(Launch launch, const WorkPtr &work) {
                 kernel.name.c_str(), pointerIn(word));
     work->use(block);
     word = uintptr_t(block->resolve(pointerIn(word)));
+    memcpy(&launch.arguments[offset], &word, sizeof word);
   }
-  if (Twin *twin = kernel.module->twin())
-    work->use(twin->memory());
+  if (Code *code = kernel.module->code())
+    work->use(code->memory());
   work->kind = Work::Kernel;
   work->reach = only(device) | global<Launches>().peers[device];
   std::shared_ptr<Reduction> reduction = noteReduction(launch, work);
-  work->run = [launch = std::move(launch), reduction, reach = work->reach] {
-    runLaunch(launch, reduction.get(), reach);
-  };
+  work->run = [launch = std::move(launch), reduction] { runLaunch(launch, reduction.get()); };
 }
 
 void grantPeerAccess(int device, int peer) { global<Launches>().peers[device] |= only(peer); }

@@ -1,4 +1,4 @@
-// A kernel launch: what is checked about it on either vendor, and how the twin runs it.
+// A kernel launch: what is checked about it on either vendor, and how it runs.
 // The caller holds the driver's lock.
 #pragma once
 
@@ -13,14 +13,12 @@ struct Launch {
   Kernel *kernel;
   std::array<uint32_t, 3> blocks, threads;
   uint32_t dynamicSharedBytes;
-  std::vector<uint64_t> arguments;
+  std::string arguments; // As the kernel's parameters lay them out, with AMD's implicit ones.
+  std::string packet;    // AMD's dispatch packet.
 
   uint64_t blockCount() const { return uint64_t(blocks[0]) * blocks[1] * blocks[2]; }
   uint64_t threadCount() const { return uint64_t(threads[0]) * threads[1] * threads[2]; }
 };
-
-// One word per parameter. `bytes` is the kernel's argument block.
-std::vector<uint64_t> unpackArguments(const Kernel &kernel, const char *bytes);
 
 // Makes `work`, whose place in the order is already set, run this launch.
 void prepareLaunch(Launch launch, const WorkPtr &work);

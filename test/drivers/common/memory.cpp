@@ -17,6 +17,7 @@ constexpr unsigned char kRedZoneByte = 0xCB;
 constexpr size_t kPoisonedEndBytes = 1 << 20;
 // From here on, page faults would take most of the time of a copy.
 constexpr size_t kHugeBlockBytes = 256 << 20;
+constexpr size_t kHugePageSize = 2 << 20;
 constexpr size_t kQuarantinedBlocks = 64;
 // Guard pages split the address space into regions, of which Linux allows about 65,000.
 constexpr size_t kMaxBlocksWithGuards = 8192;
@@ -77,6 +78,15 @@ Block *listBlock(const Block &block) {
   return (global<Heap>().blocks[block.begin] = std::make_unique<Block>(block)).get();
 }
 
+// Gives back the addresses that were taken only to find an aligned start.
+void trimMapping(Block &block) {
+  std::span<char> pages = innerPages(block);
+  std::span<char> kept(pages.data() - kPageSize, pages.size() + 2 * kPageSize);
+  munmap(block.mapping.data(), kept.begin() - block.mapping.begin());
+  munmap(kept.data() + kept.size(), block.mapping.end() - kept.end());
+  block.mapping = kept;
+}
+
 Block *mapBlock(Memory kind, int device, size_t size, size_t alignment) {
   if (size > settings().memoryBytes && size > (size_t(1) << 36))
     return nullptr;
@@ -88,6 +98,8 @@ Block *mapBlock(Memory kind, int device, size_t size, size_t alignment) {
   char *begin = alignment < kPageSize ? first + alignment : alignUp(first, alignment);
   Block block{kind, device, begin, size, only(device)};
   block.mapping = {static_cast<char *>(base), length};
+  if (alignment >= kHugePageSize)
+    trimMapping(block);
   if (kind == Memory::Alias)
     return listBlock(block);
 
@@ -111,6 +123,8 @@ Block *mapBlock(Memory kind, int device, size_t size, size_t alignment) {
 Block *allocate(Memory kind, int device, size_t size, size_t alignment) {
   if (kind == Memory::Device && size > freeDeviceBytes(device))
     return nullptr;
+  if (kind == Memory::Device && size >= kHugePageSize)
+    alignment = kHugePageSize;
   Block *block = mapBlock(kind, device, size, alignment);
   if (!block || kind == Memory::Alias || isIdle())
     return block;
@@ -145,11 +159,19 @@ void checkRedZones(const Block &block) {
     return first == last ||
            (*first == char(kRedZoneByte) && memcmp(first, first + 1, last - first - 1) == 0);
   };
-  DeviceAccess access(kAllDevices);
+  // Opening all blocks to look at one would make freeing them quadratic.
+  bool opensPages = !global<Keys>().usable && global<Heap>().openScopes == 0;
+  std::optional<DeviceAccess> access;
+  if (opensPages)
+    mprotect(block.guarded.data(), block.guarded.size(), PROT_READ);
+  else
+    access.emplace(kAllDevices);
   std::span<char> pages = innerPages(block);
   if (!isIntact(pages.data(), block.begin) ||
       !isIntact(block.begin + block.size, pages.data() + pages.size()))
     violation("something wrote outside the %zu bytes at %p", block.size, block.begin);
+  if (opensPages)
+    mprotect(block.guarded.data(), block.guarded.size(), PROT_NONE);
 }
 
 void release(Block *block) {

@@ -54,7 +54,8 @@ struct Block {
   }
 };
 
-// The result has exactly this alignment, if it is less than a page. Null: out of memory.
+// The result has exactly this alignment, if it is less than a page. Device memory of a huge page or
+// more starts on one, as the GPU libc's allocator expects of real drivers. Null: out of memory.
 Block *allocate(Memory kind, int device, size_t size, size_t alignment);
 // The range must overlap no block.
 Block *registerRange(char *begin, size_t size, int device);
@@ -87,7 +88,7 @@ private:
   DeviceSet previous_;
 };
 
-// For the threads that join a running kernel. Needs no lock.
+// For a new thread, which inherits the access of the one that made it. Needs no lock.
 void setThreadAccess(DeviceSet devices);
 
 template <class T> T load(const void *address) {

@@ -1,7 +1,5 @@
 #include "test/drivers/common/module.h"
 
-#include "test/drivers/common/device_runtime.h"
-
 #include <algorithm>
 
 namespace ferry::fake {
@@ -14,15 +12,14 @@ Module::Module(Vendor vendor, std::string_view image, int device, std::vector<Ke
     if (symbol.isDefined() && symbol.type() == STT_OBJECT)
       variables_.emplace(symbol.name, Variable{symbol});
 
-  std::vector<std::string> twinKernels;
+  std::vector<std::string> kernelNames;
   for (Kernel &kernel : kernels_) {
     kernel.module = this;
     if (kernel.name == "nvptx$device$init" || kernel.name == "amdgcn.device.init")
       kernel.role = Kernel::Init;
     else if (kernel.name == "nvptx$device$fini" || kernel.name == "amdgcn.device.fini")
       kernel.role = Kernel::Fini;
-    else
-      twinKernels.push_back(kernel.name);
+    kernelNames.push_back(kernel.name);
     hasInitKernel |= kernel.role == Kernel::Init;
     readKernelEnvironment(kernel);
   }
@@ -30,13 +27,17 @@ Module::Module(Vendor vendor, std::string_view image, int device, std::vector<Ke
   if (isIdle())
     return;
 
-  std::string twin;
+  std::string code;
   {
     Unlocked unlocked;
-    twin = findTwin(image_, twinKernels);
+    code = findCode(file_, kernelNames);
   }
-  if (!twin.empty())
-    twin_ = std::make_unique<Twin>(twin, device);
+  if (!code.empty())
+    code_ = std::make_unique<Code>(code, device);
+  // It starts undefined.
+  std::span<char> environment = variable(kDeviceEnvironmentName);
+  DeviceAccess access(kAllDevices);
+  std::ranges::fill(environment, kPoison);
 }
 
 Module::~Module() {
@@ -47,6 +48,7 @@ Module::~Module() {
 
 void Module::readKernelEnvironment(Kernel &kernel) const {
   constexpr size_t kVersion5Size = 40;
+  constexpr char kGenericMode = 1;
   auto found = variables_.find(kernel.name + "_kernel_environment");
   if (found == variables_.end())
     return;
@@ -55,6 +57,12 @@ void Module::readKernelEnvironment(Kernel &kernel) const {
     return;
   kernel.role = Kernel::OpenMp;
   kernel.environmentMaxThreads = load<int32_t>(&bytes[8]);
+  // Code for less than a warp is the same as for a whole one, which generic mode needs. Only CUDA
+  // holds a launch to the limit in the image.
+  if (bytes[2] == kGenericMode && kernel.environmentMaxThreads > 0)
+    kernel.environmentMaxThreads = std::max<int32_t>(kernel.environmentMaxThreads, kernel.warpSize);
+  if (bytes[2] == kGenericMode && vendor_ == Vendor::Amd)
+    kernel.maxThreads = std::max(kernel.maxThreads, kernel.warpSize);
   kernel.reductionBytes = load<uint32_t>(&bytes[20]);
   kernel.hasVersion5Arguments = bytes.size() == kVersion5Size;
   if (!kernel.hasVersion5Arguments)
@@ -66,22 +74,17 @@ Kernel *Module::kernel(std::string_view name) {
   return found == kernels_.end() ? nullptr : &*found;
 }
 
-// Storage for a variable that the twin lacks.
+// Storage for a variable that only the GPU's code generator made, or of an image without code.
 char *Module::createVariable(const ElfSymbol &symbol) {
   size_t size = symbol.entry.st_size;
   Block *block = allocate(Memory::Image, device_, std::max<size_t>(size, 1), 16);
   if (!block)
     violation("no room for the variable %s", std::string(symbol.name).c_str());
   ownVariables_.push_back(block);
-  if (symbol.name == kDeviceEnvironmentName)
-    return block->begin; // It starts undefined, so it keeps the poison.
 
   DeviceAccess access(kAllDevices);
   memset(block->begin, 0, size);
   file_.contents(symbol).copy(block->begin, size);
-  // The file holds only a relocation for a constructor's address. Any unique value will do.
-  if (symbol.name.find("_array_object_") != symbol.name.npos && size == sizeof block->begin)
-    memcpy(block->begin, &block->begin, size);
   return block->begin;
 }
 
@@ -90,10 +93,8 @@ std::span<char> Module::variable(std::string_view name) {
   if (found == variables_.end())
     return {};
   auto &[symbol, address] = found->second;
-  // The static linker gives the twin array bounds of the same names as a cubin's variables.
-  bool isArrayBound = name.starts_with("__init_array_") || name.starts_with("__fini_array_");
-  if (!address && twin_ && !isArrayBound)
-    address = twin_->symbol(name);
+  if (!address && code_)
+    address = code_->symbol(name);
   if (!address)
     address = createVariable(symbol);
   return {address, symbol.entry.st_size};

@@ -1,8 +1,8 @@
 // A GPU image on one device: its kernels and globals as the real image describes them, backed by
-// the twin. The caller holds the driver's lock.
+// its retargeted code. The caller holds the driver's lock.
 #pragma once
 
-#include "test/drivers/common/twin.h"
+#include "test/drivers/common/code.h"
 
 namespace ferry::fake {
 
@@ -19,6 +19,7 @@ struct Kernel {
   std::vector<Parameter> parameters;
   uint32_t maxThreads = 1024;
   uint32_t staticSharedBytes = 0;
+  uint32_t warpSize = 32;
 
   // From its name and its kernel environment.
   enum Role { Bare, OpenMp, Init, Fini } role = Bare;
@@ -33,7 +34,7 @@ struct Kernel {
   }
 };
 
-// __omp_rtl_device_environment
+constexpr std::string_view kDeviceEnvironmentName = "__omp_rtl_device_environment";
 struct DeviceEnvironment {
   uint32_t debugBits, deviceCount, deviceNumber, dynamicSharedBytes;
   uint64_t clockFrequency;
@@ -43,14 +44,14 @@ struct DeviceEnvironment {
 
 class Module {
 public:
-  // Releases the lock while it finds and links the twin.
+  // Releases the lock while it finds and links the code.
   Module(Vendor vendor, std::string_view image, int device, std::vector<Kernel> kernels);
   ~Module();
   Module(const Module &) = delete;
 
   Vendor vendor() const { return vendor_; }
   int device() const { return device_; }
-  Twin *twin() const { return twin_.get(); }
+  Code *code() const { return code_.get(); }
   std::span<Kernel> kernels() { return kernels_; }
   Kernel *kernel(std::string_view name);
   // No data if the GPU image has no such variable.
@@ -76,7 +77,7 @@ private:
   std::vector<Kernel> kernels_;
   std::map<std::string_view, Variable> variables_;
   std::vector<Block *> ownVariables_;
-  std::unique_ptr<Twin> twin_;
+  std::unique_ptr<Code> code_;
 };
 
 } // namespace ferry::fake

@@ -2,7 +2,7 @@
 // two pieces that may run, the newer goes first: whatever order was not asked for is broken. Since
 // a real device does get on by itself, work that nobody waits for runs after a long delay.
 //
-// Kernels and callbacks run on the fake's own threads, which libomp takes for initial threads.
+// Kernels and callbacks run on the fake's own threads.
 // The caller holds the driver's lock; the waits release it meanwhile.
 #pragma once
 

@@ -1,5 +1,5 @@
 // Initialisation, errors, devices and contexts.
-#include "test/drivers/common/device_runtime.h"
+#include "test/drivers/common/faults.h"
 #include "test/drivers/common/launch.h"
 #include "test/drivers/cuda/state.h"
 

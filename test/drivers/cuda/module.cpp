@@ -144,7 +144,7 @@ CUresult readArguments(Launch &launch, void **pointers, void **extra) {
       violation("%s takes %u bytes of arguments, but was given %zu", kernel.name.c_str(),
                 kernel.parameterBytes(), size);
   }
-  launch.arguments = unpackArguments(kernel, buffer);
+  launch.arguments = std::string(buffer, kernel.parameterBytes());
   return CUDA_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 // Initialisation, errors, faults and agents.
-#include "test/drivers/common/device_runtime.h"
+#include "test/drivers/common/faults.h"
 #include "test/drivers/hsa/state.h"
 
 namespace ferry::fake::hsa {
@@ -48,7 +48,12 @@ void onFault(int device, Fault fault, const void *address) {
     violation("nothing handled a fault of GPU %d, so the real runtime would abort", device);
 }
 
+// Those have waves of 32, and no modes.
+bool isRadeon() { return processorName().starts_with("gfx10"); }
+
 std::string isaName() {
+  if (isRadeon())
+    return "amdgcn-amd-amdhsa--" + processorName();
   return "amdgcn-amd-amdhsa--" + processorName() + ":sramecc+:xnack" +
          (settings().xnack ? "+" : "-");
 }
@@ -81,13 +86,13 @@ hsa_status_t gpuInfo(int device, int attribute, void *into) {
     return answer<uint64_t>(into, 25'000'000);
   case kAgentNearestCpu:
     return answer(into, kCpuAgent);
-  case kAgentMemoryProperties:
-    return answer(into, std::array<uint8_t, 8>{settings().isApu});
+  case kAgentMemoryProperties: // The APU's constant, 1, is the number of a bit.
+    return answer(into, std::array<uint8_t, 8>{uint8_t(settings().isApu << 1)});
   default:
     break;
   }
   const std::map<int, uint32_t> numbers = {
-      {HSA_AGENT_INFO_WAVEFRONT_SIZE, 64},
+      {HSA_AGENT_INFO_WAVEFRONT_SIZE, isRadeon() ? 32 : 64},
       {HSA_AGENT_INFO_WORKGROUP_MAX_SIZE, 1024},
       {HSA_AGENT_INFO_GRID_MAX_SIZE, UINT32_MAX},
       {HSA_AGENT_INFO_FBARRIER_MAX_SIZE, 32},

@@ -34,7 +34,7 @@ using Layouts = Handles<KernelLayout>;
 bool runsOnAgent(const Elf64_Ehdr &header) {
   constexpr unsigned kOff = 2, kOn = 3;
   const std::map<std::string, unsigned> processors = {
-      {"gfx908", 0x30}, {"gfx90a", 0x3f}, {"gfx942", 0x4c}, {"gfx950", 0x4f}};
+      {"gfx908", 0x30}, {"gfx90a", 0x3f}, {"gfx942", 0x4c}, {"gfx950", 0x4f}, {"gfx1030", 0x36}};
   auto processor = processors.find(processorName());
   unsigned xnack = header.e_flags >> 8 & 3, sramecc = header.e_flags >> 10 & 3;
   return processor != processors.end() && processor->second == (header.e_flags & 0xff) &&
@@ -68,6 +68,7 @@ void readKernel(llvm::msgpack::MapDocNode &entry, Kernel &kernel, KernelLayout &
   kernel.name = entry[".name"].getString();
   kernel.maxThreads = numberIn(entry, ".max_flat_workgroup_size");
   kernel.staticSharedBytes = numberIn(entry, ".group_segment_fixed_size");
+  kernel.warpSize = numberIn(entry, ".wavefront_size");
   layout.argumentBytes = numberIn(entry, ".kernarg_segment_size");
   layout.privateBytes = numberIn(entry, ".private_segment_fixed_size");
   layout.usesDynamicStack = numberIn(entry, ".uses_dynamic_stack");

@@ -104,10 +104,11 @@ void prepareDispatch(const hsa_kernel_dispatch_packet_t &packet, const WorkPtr &
     violation("%s needs %u bytes of arguments, aligned to 16, in kernarg memory that it may access",
               name, layout->argumentBytes);
   checkImplicitArguments(launch, *layout, arguments);
-  launch.arguments = unpackArguments(*layout->kernel, arguments);
+  std::string_view live(arguments, layout->argumentBytes);
+  launch.arguments = live;
+  launch.packet.assign(reinterpret_cast<const char *>(&packet), sizeof packet);
   work->use(block);
   prepareLaunch(std::move(launch), work);
-  std::string_view live(arguments, layout->argumentBytes);
   work->run = [run = std::move(work->run), live, original = std::string(live), name] {
     if (live != original)
       violation("the arguments of %s were overwritten before it ran", name);

@@ -26,12 +26,7 @@ struct Images {
 
 inline const Image *gpuImage;
 
-extern "C" void __tgt_register_lib(const Images *all) {
-  constexpr char kX86Machine = 62;
-  for (int i = 0; i < all->count; i++)
-    if (all->images[i].begin[18] != kX86Machine)
-      gpuImage = &all->images[i];
-}
+extern "C" void __tgt_register_lib(const Images *all) { gpuImage = all->images; }
 extern "C" void __tgt_unregister_lib(const Images *) {}
 extern "C" long fakeDriverCount(const char *name);
 

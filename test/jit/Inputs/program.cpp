@@ -1,4 +1,4 @@
-// Uses what an image has to be linked and set up for. Any argument picks the last CPU device.
+// Uses what an image has to be linked and set up for.
 #include "check.h"
 
 #include <math.h>
@@ -12,13 +12,10 @@ struct Seeded {
 } seeded;
 #pragma omp end declare target
 
-int main(int argc, char **) {
+int main() {
   if (getenv("IGNORE_CHILDREN"))
     signal(SIGCHLD, SIG_IGN);
-  if (argc > 1)
-    omp_set_default_device(omp_get_num_devices() - 1);
-  else
-    REQUIRE_DEVICE();
+  REQUIRE_DEVICE();
   scale = 4;
 #pragma omp target update to(scale)
   int sum = 0;

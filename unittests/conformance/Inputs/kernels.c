@@ -1,6 +1,5 @@
-// The conformance suite's image, for a CPU or a GPU. With -DTWIN it is what a fake driver runs in
-// place of the GPU's code. Every thread of a kernel does the same, so any geometry gives one
-// result.
+// The conformance suite's image, for a CPU or a GPU. Every thread of a kernel does the same, so any
+// geometry gives one result.
 #include <stdint.h>
 
 #define EXPORT __attribute__((visibility("protected"), used))
@@ -32,7 +31,7 @@ static void report(uint64_t *out, uint64_t words, const uint64_t *environment) {
     report(out, words, environment);                                                               \
   }
 // A CPU kernel gets one array of addresses, both from clang 23 and for arguments given by address.
-#if defined(IS_GPU) || defined(TWIN)
+#ifdef IS_GPU
 KERNEL storePointed(int64_t *out, int32_t value) { *out = value; }
 #define LAST(name)                                                                                 \
   KERNEL name(uint64_t *out, uint64_t words, uint64_t *environment) {                              \

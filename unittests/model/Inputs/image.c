@@ -1,4 +1,4 @@
-// The generated programs' device image. Built for x86, it is also the fake drivers' twin.
+// The generated programs' device image.
 #include "kernel.h"
 
 #define EXPORT __attribute__((visibility("protected"), used))

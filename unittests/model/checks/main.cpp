@@ -29,15 +29,13 @@ int usage() {
 }
 
 bool readImage(Target &target) {
-  std::string hostImage = FERRY_MODEL_IMAGES "/host.image";
-  std::string path = target.isFake() ? FERRY_MODEL_IMAGES "/" + target.name + ".image" : hostImage;
+  std::string path = FERRY_MODEL_IMAGES "/" + (target.isFake() ? target.name : "host") + ".image";
   std::stringstream bytes;
   if (!(bytes << std::ifstream(path).rdbuf())) {
     std::printf("%s is missing: run ctest -R model_.*_image\n", path.c_str());
     return false;
   }
   target.image = bytes.str();
-  setenv("FAKE_DRIVER_TWIN", hostImage.c_str(), 1);
   return true;
 }
 
