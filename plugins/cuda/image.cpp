@@ -1,5 +1,7 @@
 #include "plugins/cuda/image.h"
 
+#include "plugins/cuda/cubin.h"
+
 #include "llvm/Support/Endian.h"
 
 namespace ferry::cuda {
@@ -44,6 +46,11 @@ Error CudaImage::loadModule() {
     return compileModule();
   if (!bytes().contains("vprintf") && !bytes().contains("__assertfail"))
     printing_ = CudaKernel::Printing::Never;
+  // A generic-mode team needs a whole warp, and the driver enforces the compiled limit.
+  amended_ = cubinAllowingWarp(bytes(), warpSize(), [&](llvm::StringRef kernel) {
+    auto environment = llvm::expectedToOptional(readKernelEnvironment(kernel));
+    return environment && environment->mode == ExecutionMode::Generic;
+  });
   Error error =
       FERRY_CUDA_CALL(device_, cuModuleLoadDataEx, &module_, imageStart(), 0U, nullptr, nullptr);
   if (!error)
@@ -90,6 +97,9 @@ Expected<std::unique_ptr<GpuKernel>> CudaImage::findModuleKernel(llvm::StringRef
 }
 
 bool CudaImage::mayHaveDestructors() const { return elf().findSymbol(kFiniKernel).has_value(); }
+
+/// Without link-time optimisation, NVIDIA's linker keeps variables whose users it has dropped.
+bool CudaImage::mayUseGlobal(llvm::StringRef name) const { return cubinRefersTo(bytes(), name); }
 
 Expected<llvm::StringRef> CudaImage::prepareLifetimeKernel(GpuQueue &queue, Lifetime step) {
   bool constructs = step == Lifetime::Construct;

@@ -20,14 +20,16 @@ private:
   Expected<std::unique_ptr<GpuKernel>> findModuleKernel(llvm::StringRef name) override;
   Expected<llvm::StringRef> prepareLifetimeKernel(GpuQueue &queue, Lifetime step) override;
   bool mayHaveDestructors() const override;
+  bool mayUseGlobal(llvm::StringRef name) const override;
 
   /// The driver takes no size: it reads the header, or PTX up to its zero byte.
-  const void *imageStart() const { return bytes().begin(); }
+  const void *imageStart() const { return amended_.empty() ? bytes().begin() : amended_.data(); }
   Error compileModule();
   Error buildFunctionArray(GpuQueue &queue, const std::string &prefix,
                            llvm::ArrayRef<llvm::StringRef> cells);
 
   CudaDevice &device_;
+  std::string amended_; ///< What the driver gets, if not bytes().
   Module module_ = nullptr;
   CudaKernel::Printing printing_ = CudaKernel::Printing::Maybe;
 };

@@ -52,6 +52,14 @@ TEST_F(GeometryTest, GenericKernelsGetAWarpForTheMainThread) {
   EXPECT_EQ(choose({.threads = {64, 1, 1}, .tripCount = 7}), "7 x 64");
 }
 
+TEST_F(GeometryTest, GenericTeamsAreNeverSmallerThanAWarp) {
+  kernel = {ExecutionMode::Generic, 1, 8};
+  EXPECT_EQ(choose({.threads = {8, 1, 1}, .tripCount = 7}), "7 x 32");
+  kernel.maxThreads = 128;
+  settings.gpus.others.teamsThreadLimit = 8;
+  EXPECT_EQ(loop(7), "7 x 40");
+}
+
 TEST_F(GeometryTest, NoLoopGridsAreNeverCapped) {
   kernel.mode = ExecutionMode::NoLoop;
   settings.gpus.others.teams = 4;

@@ -72,8 +72,12 @@ Error GpuImage::setUp() {
   }
   FERRY_TRY(loadModule());
   hasModule_ = true;
-  FERRY_TRY_ASSIGN(rpcServer_,
-                   RpcServer::start(elf_, {device_, warpSize(), device_.traits().residentWarps}));
+  bool hasIdleClient =
+      elf_.findSymbol(RpcServer::kClientSymbol) && !mayUseGlobal(RpcServer::kClientSymbol);
+  if (!hasIdleClient) {
+    FERRY_TRY_ASSIGN(rpcServer_,
+                     RpcServer::start(elf_, {device_, warpSize(), device_.traits().residentWarps}));
+  }
   return withQueue([&](GpuQueue &queue) -> Error {
     FERRY_TRY(writeDeviceEnvironment(queue, DeviceAddress(), 0));
     FERRY_TRY(prepareHeap(queue));
@@ -149,6 +153,9 @@ Expected<GpuKernel *> GpuImage::findKernelLocked(llvm::StringRef name) {
                      takeFailure(environment.takeError()).message);
   FERRY_TRY_ASSIGN(std::unique_ptr<GpuKernel> kernel, findModuleKernel(name));
   kernel->environment_ = *environment;
+  // See chooseGeometry. Code that was compiled for a smaller team is the same as for a warp.
+  if (KernelLimits &limits = kernel->limits_; environment->mode == ExecutionMode::Generic)
+    limits.maxThreads = std::max(limits.maxThreads, limits.warpSize);
   kernel->usesRpc_ = rpcServer_ != nullptr;
   kernel->lastingName_ = lastingKernelName(name);
   return kernels_.try_emplace(name, std::move(kernel)).first->second.get();

@@ -39,6 +39,7 @@ protected:
   llvm::StringRef bytes() const { return bytes_->getBuffer(); }
   /// Has no symbols for an image that is not ELF.
   const ElfFile &elf() const { return elf_; }
+  Expected<KernelEnvironment> readKernelEnvironment(llvm::StringRef kernel) const;
 
   /// Queues a write of `value`, which is read at once, to the start of a global.
   Error writeGlobal(GpuQueue &queue, llvm::StringRef name, llvm::ArrayRef<std::byte> value);
@@ -59,6 +60,8 @@ protected:
   virtual Expected<llvm::StringRef> prepareLifetimeKernel(GpuQueue &queue, Lifetime step) = 0;
   /// False spares the exit a queue, and so any call into the driver.
   virtual bool mayHaveDestructors() const { return true; }
+  /// False if no kernel can reach a global that the image has.
+  virtual bool mayUseGlobal(llvm::StringRef /*name*/) const { return true; }
   /// The warp size that the image was compiled for.
   virtual uint32_t warpSize() const { return device_.properties().warpSize; }
 
@@ -69,7 +72,6 @@ private:
   Error writeDeviceEnvironment(GpuQueue &queue, DeviceAddress table, uint64_t functionCount);
   Error runLifetimeKernel(GpuQueue &queue, Lifetime step);
   Expected<GpuKernel *> findKernelLocked(llvm::StringRef name);
-  Expected<KernelEnvironment> readKernelEnvironment(llvm::StringRef kernel) const;
   /// Runs `work` on a queue of its own, and waits for it even if it fails.
   Error withQueue(llvm::function_ref<Error(GpuQueue &)> work);
 

@@ -44,7 +44,7 @@ public:
 private:
   friend class GpuImage;
 
-  const KernelLimits limits_;
+  KernelLimits limits_;
   KernelEnvironment environment_;
   bool usesRpc_ = false;
   const char *lastingName_ = nullptr;

@@ -32,15 +32,16 @@ uint64_t atMost(uint64_t value, uint64_t limit) {
 
 uint64_t chooseThreads(const KernelEnvironment &environment, const KernelLimits &limits,
                        uint64_t asked, const GeometryRules &rules, const DeviceSettings &device) {
-  uint64_t threads = asked;
-  if (asked == 0)
-    threads = std::max(environment.minThreads, rules.defaultThreads);
-  else if (environment.mode == ExecutionMode::Generic)
-    threads += limits.warpSize; // The main thread has a warp to itself.
-  for (uint32_t cap :
-       {environment.maxThreads, limits.maxThreads, device.teamsThreadLimit, device.threadLimit})
-    threads = atMost(threads, cap);
-  return threads;
+  // The main thread has a warp to itself, which OpenMP's limits do not count.
+  uint64_t mainWarp = environment.mode == ExecutionMode::Generic ? limits.warpSize : 0;
+  uint64_t threads =
+      asked != 0 ? asked + mainWarp : std::max(environment.minThreads, rules.defaultThreads);
+  for (uint32_t limit : {device.teamsThreadLimit, device.threadLimit})
+    if (limit != 0)
+      threads = std::min(threads, limit + mainWarp);
+  // The device runtime subtracts that warp even from a smaller team, and wraps around. With exactly
+  // one warp, it runs parallel regions on the main thread.
+  return std::max(atMost(atMost(threads, environment.maxThreads), limits.maxThreads), mainWarp);
 }
 
 /// A loop too short to fill the device gets smaller teams, so that there are more of them.
