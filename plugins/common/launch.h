@@ -38,8 +38,6 @@ struct Launch {
   /// A first value of 0 leaves the choice to the plugin. The other two are never 0.
   Dimensions teams{0, 1, 1};
   Dimensions threads{0, 1, 1};
-  /// False for a `target` without `teams`, in which case `teams` is one.
-  bool hasTeamsConstruct = true;
   /// `ompx_bare`, as clang 23 marks it: the geometry is used as given.
   bool exactGeometry = false;
   /// The construct is `nowait`, so this may be one of libomp's hidden helper threads.

@@ -72,12 +72,14 @@ void forkParallel(const Ident *, int32_t count, AnyFunction function, ...) {
   const Outlined region(function, count, captured);
   va_end(captured);
   // `distribute parallel for` passes the team's first and last iteration first. Where each team has
-  // just its own, more threads would find nothing to do.
-  Context &context = threadContext;
-  if (context.hasOneIteration() && context.pending.threads == 0 && count >= 2 &&
-      region.words[0] == region.words[1] &&
-      region.words[0] == static_cast<uint64_t>(context.teamNumber))
-    context.pending.threads = 1;
+  // just its own, more threads would find nothing to do. Other regions can look the same, so the
+  // team's first one decides for all.
+  if (Context &context = threadContext; context.threadLimit != 1 && context.hasOneIteration()) {
+    context.tripCount = 0;
+    if (count >= 2 && region.words[0] == region.words[1] && context.threads != 0 &&
+        region.words[0] == static_cast<uint64_t>(context.teamNumber))
+      context.threads = 1;
+  }
   runParallel(region);
 }
 

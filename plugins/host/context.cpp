@@ -4,6 +4,7 @@
 #include "plugins/host/threads/deputy.h"
 #include "plugins/host/threads/processors.h"
 
+#include <algorithm>
 #include <cfenv>
 
 namespace ferry::host {
@@ -17,7 +18,7 @@ void openContext(Context &context) {
   context.gtid = context.lender ? context.lender->enrol() : libomp::globalThreadNumber(&kNowhere);
   // `target thread_limit` reaches libomp through the task that launches the kernel.
   if (!context.isTeam)
-    context.threadLimit = libomp::threadLimit();
+    context.threadLimit = std::min(context.threadLimit, libomp::threadLimit());
   if (context.threads == 0)
     context.threads = device.threads;
 

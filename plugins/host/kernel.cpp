@@ -30,7 +30,12 @@ void HostKernel::run(const Launch &launch) {
   context.mayBeHiddenHelper = launch.isNowait;
   // A plain function may hold several `teams` constructs.
   context.history = launch.abi == KernelAbi::Plain ? nullptr : &history_;
-  if (shape_ == KernelShape::OneTeam && launch.hasTeamsConstruct) [[unlikely]] {
+  if (shape_ == KernelShape::OneTeam) [[unlikely]] {
+    // flang asks for one team where there is no `teams` at all.
+    if (context.launchTeams == 1) {
+      context.threadLimit = firstGiven({context.launchThreads, kUnlimited});
+      return enter(launch);
+    }
     runTeams([&] { enter(launch); });
     return;
   }

@@ -136,7 +136,8 @@ void runParallel(ThreadBody body) {
   const int32_t asked = std::exchange(context.pending.threads, 0);
   const int32_t binding = std::exchange(context.pending.binding, 0);
   const int32_t size = context.threadLimit == 1 ? 1 : chooseSize(context, asked);
-  if (size == 1 && context.isTeam && context.level == 0 && !context.leftTraces)
+  if (size == 1 && context.isTeam && context.level == 0 && !context.leftTraces &&
+      !context.controls().isCancellable)
     runInTeamsRegion(context, body);
   else
     runInNewRegion(size, binding, body);

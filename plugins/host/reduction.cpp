@@ -12,6 +12,9 @@ bool isLeftToLibomp(const Context &context) {
          (context.state == Context::State::InForkedRegion && context.controls().isCancellable);
 }
 
+/// A `parallel` whose `if` is false keeps the context of the region around it.
+bool hasSiblings(const Context &context) { return !context.isAlone() && libomp::threadCount() > 1; }
+
 bool isAmongTeams(const Context &context) {
   return context.openLoops == 0 && (context.level == 0 || context.reducesLeague);
 }
@@ -36,7 +39,7 @@ int32_t beginReduction(const Ident *location, int32_t gtid, int32_t count, uint6
   if (isLeftToLibomp(context))
     return (Waits ? libomp::reduce : libomp::reduceNowait)(location, gtid, count, size, items,
                                                            combine, lock);
-  if (!context.isAlone())
+  if (hasSiblings(context))
     context.siblings->turns.await(context.threadTicket);
   return kCombineNow;
 }
@@ -45,7 +48,7 @@ template <bool Waits> void endReduction(const Ident *location, int32_t gtid, voi
   Context &context = threadContext;
   if (isLeftToLibomp(context))
     return (Waits ? libomp::endReduce : libomp::endReduceNowait)(location, gtid, lock);
-  if (!context.isAlone()) {
+  if (hasSiblings(context)) {
     context.siblings->turns.pass(context.threadTicket);
     context.threadTicket += libomp::threadCount();
   }

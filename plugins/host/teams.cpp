@@ -248,7 +248,8 @@ private:
         threadContext.teamNumber = team;
         team_();
         team = nextTeam();
-      } while (team != kNoTeam && !threadContext.leftTraces);
+      } while (team != kNoTeam && !threadContext.leftTraces &&
+               threadContext.tripCount == start_.tripCount);
     }
   }
 

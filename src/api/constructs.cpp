@@ -43,7 +43,6 @@ Launch decodeLaunch(const KernelArguments &arguments, const Construct &construct
                                               : KernelAbi::EnvironmentFirst,
                 .teams = withOnes(arguments.teams),
                 .threads = withOnes(arguments.threads),
-                .hasTeamsConstruct = arguments.teams[0] != UINT32_MAX,
                 .exactGeometry = (arguments.flags & kExactGeometryFlag) != 0,
                 .isNowait = (arguments.flags & kNowaitFlag) != 0,
                 .deviceNumber = construct.device,
@@ -54,7 +53,7 @@ Launch decodeLaunch(const KernelArguments &arguments, const Construct &construct
                 .location = construct.location};
   if (arguments.version < kFirstCurrentArgumentVersion) [[unlikely]]
     launch.abi = KernelAbi::NoEnvironment;
-  if (!launch.hasTeamsConstruct)
+  if (launch.teams[0] == UINT32_MAX) // No `teams` construct.
     launch.teams[0] = 1;
   if (launch.threads[0] > INT32_MAX)
     launch.threads[0] = 0;

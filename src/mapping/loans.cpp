@@ -46,8 +46,8 @@ void Loans::remember(HostAddress address, Entry &entry) {
   auto place = std::ranges::find_if(memos, [&](const Memo &memo) {
     return !memo.entry || memo.entry == &entry || !lendsToMe(*memo.entry, memo.generation);
   });
-  (place != memos.end() ? *place : memos[evictions_++ % kWays]) = Memo{
-      entry.range, &entry, entry.generation.load(std::memory_order_relaxed), entry.shift()};
+  (place != memos.end() ? *place : memos[evictions_++ % kWays]) =
+      Memo{entry.range, &entry, entry.generation.load(std::memory_order_relaxed), entry.shift()};
 }
 
 bool Loans::isProposed(const Entry &entry) const {

@@ -45,6 +45,19 @@ static float rowByRow(int n) {
   return sum;
 }
 
+static float nestedAndSerial(int n) {
+  float sum = 0.1f;
+#pragma omp target parallel for reduction(+ : sum)
+  for (int row = 0; row < 10; row++) {
+    float part = 0;
+#pragma omp parallel for reduction(+ : part) if (row % 3 != 0)
+    for (int i = row; i < n; i += 10)
+      part += terms[i];
+    sum += part;
+  }
+  return sum;
+}
+
 static float twoLoops(int n) {
   float sums[2] = {0.1f, 0.2f};
 #pragma omp target parallel map(sums)
@@ -56,8 +69,9 @@ static float twoLoops(int n) {
   return sums[0] + sums[1];
 }
 
-static float (*const forms[])(int) = {combined,     teamsOnly, manyTeams, fewTeams, threadsOnly,
-                                      threeThreads, rowByRow,  twoLoops,  deferred};
+static float (*const forms[])(int) = {combined,    teamsOnly,    manyTeams, fewTeams,
+                                      threadsOnly, threeThreads, rowByRow,  nestedAndSerial,
+                                      twoLoops,    deferred};
 static const int sizes[] = {3, 1000, kMost};
 enum { kForms = sizeof forms / sizeof *forms, kSizes = sizeof sizes / sizeof *sizes };
 static float first[kForms][kSizes];

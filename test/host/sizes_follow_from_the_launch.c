@@ -72,6 +72,20 @@ static void checkFewIterations(int cores) {
 #pragma omp parallel reduction(+ : threads)
     threads++;
   CHECK_EQ(threads, cores);
+
+  // To the runtime, one of these looks like the `parallel` of a `distribute parallel for`.
+  for (int lookalike = 0; lookalike < 2; lookalike++) {
+    int sizes[2] = {0};
+#pragma omp target teams distribute map(sizes)
+    for (int i = 0; i < 1; i++)
+      for (int region = 0; region < 2; region++) {
+        long x = region != lookalike, y = 0;
+#pragma omp parallel firstprivate(x, y)
+        if (x + y >= 0 && omp_get_thread_num() == 0)
+          sizes[region] = omp_get_num_threads();
+      }
+    CHECK_EQ(sizes[0], sizes[1]);
+  }
 }
 
 int main(int argc, char **argv) {

@@ -1,11 +1,13 @@
 // Kernels work after omp_pause_resource, wherever they were launched from before it.
 // REQUIRES: ferry
 // REASON: on LLVM, libomp does not survive a hard pause after a `nowait` construct.
-// RUN: %compile
+// libomp leaks a little at each hard pause.
+// RUN: %compile && export LSAN_OPTIONS=detect_leaks=0
 // RUN: %run %t serial
 // RUN: %run %t parallel
 // RUN: %run %t nowait
 // RUN: %run %t thread
+// RUN: %run %t new-thread
 #include "check.h"
 
 #include <pthread.h>
@@ -38,6 +40,11 @@ static void *launchInEachPhase(void *unused) {
   return unused;
 }
 
+static void *launchOnce(void *unused) {
+  launch();
+  return unused;
+}
+
 // Out of line, as the compiler would keep a thread id that a hard pause ends.
 __attribute__((noinline)) static void runPhase(const char *place) {
   if (strcmp(place, "parallel") == 0) {
@@ -63,6 +70,11 @@ int main(int argc, char **argv) {
   pthread_t thread;
   pthread_create(&thread, NULL, launchInEachPhase, NULL);
 #pragma omp target enter data map(to : kept)
+  if (strcmp(argv[1], "new-thread") == 0) {
+    omp_pause_resource_all(omp_pause_hard);
+    pthread_create(&thread, NULL, launchOnce, NULL);
+    pthread_join(thread, NULL);
+  }
   for (int round = 0; round < 6; round++) {
     runPhase(argv[1]);
     omp_pause_resource_t kind = round % 3 == 1 ? omp_pause_soft : omp_pause_hard;

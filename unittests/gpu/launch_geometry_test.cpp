@@ -33,7 +33,7 @@ TEST_F(GeometryTest, ShortLoopsGetSmallerTeams) {
 }
 
 TEST_F(GeometryTest, ClausesAreHonouredUpToTheCompiledCap) {
-  EXPECT_EQ(choose({.teams = {1, 1, 1}, .hasTeamsConstruct = false}), "1 x 128");
+  EXPECT_EQ(choose({.teams = {1, 1, 1}}), "1 x 128");
   EXPECT_EQ(choose({.teams = {5000, 1, 1}, .tripCount = 10}), "5000 x 128");
   EXPECT_EQ(choose({.threads = {256, 1, 1}, .tripCount = 1000}), "8 x 128");
   kernel.maxThreads = 256;

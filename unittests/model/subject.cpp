@@ -73,7 +73,9 @@ private:
   }
 
   void addItem(const Item &item, int64_t flags) {
-    int64_t type = item.type | flags | (item.isMember ? kMember : 0);
+    if (!item.isMember)
+      parent_ = static_cast<int64_t>(call.types.size()) + 1;
+    int64_t type = item.type | flags | (item.isMember ? parent_ * kMember : 0);
     uint8_t *base = arena_.at(item.base);
     uint8_t *begin = arena_.at(item.bytes.begin);
     if (item.rows != 1) { // As clang 23 describes it.
@@ -96,6 +98,8 @@ private:
 
   const Arena &arena_;
   std::forward_list<std::array<uint64_t, 6>> strides_;
+  /// The entry that the next members belong to, counted from 1.
+  int64_t parent_ = 0;
   std::forward_list<MapperContext> contexts_;
 };
 
