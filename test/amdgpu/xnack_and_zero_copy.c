@@ -7,6 +7,7 @@
 // RUN: %run %t | FileCheck %s --check-prefix=COPIED
 // RUN: env HSA_XNACK=1 %run %t | FileCheck %s --check-prefix=COPIED
 // RUN: env FAKE_DRIVER_APU=1 OMPX_APU_MAPS=1 HSA_XNACK=0 %run %t | FileCheck %s --check-prefix=COPIED
+// RUN: env HSA_XNACK=1 FAKE_DRIVER_APU=1 %run %t | FileCheck %s --check-prefix=IN-PLACE
 // RUN: env HSA_XNACK=1 OMPX_APU_MAPS=1 %run %t | FileCheck %s --check-prefix=IN-PLACE
 //
 // RUN: %cc-amdgpu-only -DUNIFIED -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a:xnack+ %s -o %t.on
