@@ -17,6 +17,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cstdint>
+#include <optional>
 
 namespace ferry::host {
 
@@ -143,19 +144,24 @@ inline Worker thisThread() {
 /// While it lives, image code on this thread is an initial thread. Its tasks end with it.
 class InitialThread {
 public:
-  explicit InitialThread(int32_t device = -1) : outer_(threadContext) {
+  explicit InitialThread(int32_t device = -1) {
+    if (threadContext.state != Context::State::Outside) [[unlikely]]
+      outer_ = threadContext;
     threadContext = {.state = Context::State::Unopened, .device = static_cast<int16_t>(device)};
   }
   ~InitialThread() {
     if (threadContext.state == Context::State::Opened)
       closeContext(threadContext);
-    threadContext = outer_;
+    if (outer_) [[unlikely]]
+      threadContext = *outer_;
+    else
+      threadContext = {};
   }
   InitialThread(const InitialThread &) = delete;
   InitialThread &operator=(const InitialThread &) = delete;
 
 private:
-  const Context outer_;
+  std::optional<Context> outer_;
 };
 
 } // namespace ferry::host

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <dlfcn.h>
+#include <utility>
 
 namespace ferry {
 namespace {
@@ -122,10 +123,11 @@ bool ModuleSymbols::definesVersions() const {
   return dynamicTable<Elf64_Verdef>(module_, DT_VERDEF) != nullptr;
 }
 
-const ModuleSymbols::References &ModuleSymbols::references() {
-  if (references_)
-    return *references_;
-  References &all = references_.emplace();
+const ModuleSymbols::References &ModuleSymbols::references(Referents referents) {
+  std::optional<References> &known = references_[std::to_underlying(referents)];
+  if (known)
+    return *known;
+  References &all = known.emplace();
   forEachRelocation(module_, [&](const Elf64_Rela &relocation) {
     Reference reference{static_cast<uint32_t>(ELF64_R_SYM(relocation.r_info)),
                         static_cast<uint32_t>(ELF64_R_TYPE(relocation.r_info)),
@@ -134,11 +136,15 @@ const ModuleSymbols::References &ModuleSymbols::references() {
     if (reference.symbol == 0 || (type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT &&
                                   type != R_X86_64_COPY && type != R_X86_64_64))
       return;
+    const Elf64_Sym &symbol = symbolIn(symbols_, reference.symbol);
+    const bool isOwnVariable = symbol.st_shndx != SHN_UNDEF && type != R_X86_64_COPY &&
+                               ELF64_ST_TYPE(symbol.st_info) != STT_FUNC;
+    if (isOwnVariable != (referents == Referents::OwnVariables))
+      return;
     // Only the loader writes the other kinds; this one is a pointer that the program may change.
-    auto [known, isNew] =
-        all.try_emplace(names_ + symbolIn(symbols_, reference.symbol).st_name, reference);
-    if (!isNew && known->second.type != R_X86_64_COPY && type != R_X86_64_64)
-      known->second = reference;
+    auto [earlier, isNew] = all.try_emplace(names_ + symbol.st_name, reference);
+    if (!isNew && earlier->second.type != R_X86_64_COPY && type != R_X86_64_64)
+      earlier->second = reference;
   });
   return all;
 }
@@ -205,7 +211,10 @@ ModuleSymbols::Binding ModuleSymbols::bindingOf(llvm::StringRef name) {
   Binding binding;
   const char *version = nullptr;
   bool isKnown = false;
-  if (auto found = references().find(name); found != references().end()) {
+  const std::optional<Export> own = findExport(name);
+  const References &all =
+      references(own && !references().contains(name) ? Referents::OwnVariables : Referents::Others);
+  if (auto found = all.find(name); found != all.end()) {
     const Reference &reference = found->second;
     binding.isReferenced = true;
     version = versionNeededBy(reference.symbol);
@@ -218,7 +227,7 @@ ModuleSymbols::Binding ModuleSymbols::bindingOf(llvm::StringRef name) {
                 value == exportAt(reference.symbol).memory.begin;
       (isKnown ? binding.address : binding.lazyStub) = value;
     }
-  } else if (std::optional<Export> own = findExport(name)) {
+  } else if (own) {
     // With no relocation, the linker has bound the module's code to its own definition.
     binding.address = own->memory.begin;
     isKnown = true;

@@ -8,6 +8,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <array>
 #include <optional>
 
 namespace ferry {
@@ -54,10 +55,12 @@ private:
     HostAddress place;
   };
   using References = llvm::DenseMap<llvm::StringRef, Reference>;
+  /// A module refers to a variable of its own for each kernel, and those are rarely asked about.
+  enum class Referents : uint8_t { Others, OwnVariables };
 
   Export exportAt(uint32_t symbol) const;
   uint32_t symbolCount() const;
-  const References &references();
+  const References &references(Referents referents = Referents::Others);
   const char *versionNeededBy(uint32_t symbol) const;
   HostAddress search(void *handle, llvm::StringRef name, const char *version) const;
   static HostAddress definitionBehind(HostAddress address, llvm::StringRef name,
@@ -68,7 +71,7 @@ private:
   const char *const names_;
   const uint32_t *const hashTable_;
   const uint16_t *const versions_;
-  std::optional<References> references_;
+  std::array<std::optional<References>, 2> references_;
 };
 
 } // namespace ferry

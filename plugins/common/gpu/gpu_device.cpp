@@ -103,7 +103,8 @@ Error GpuDevice::lossError() const {
     return makeError({ErrorCode::DeviceLost,
                       format("{0} is gone: its driver has shut down for exit", describe()),
                       {"use the device from main, a static object's destructor or an atexit "
-                       "handler; destructor functions run after the driver's"}});
+                       "handler, and leave FERRY_REDIRECT_DRIVER_EXIT on; destructor functions run "
+                       "after the driver's"}});
   default:
     return makeError(fault_);
   }
