@@ -17,6 +17,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 namespace ferry::host {
@@ -147,7 +148,10 @@ public:
   explicit InitialThread(int32_t device = -1) {
     if (threadContext.state != Context::State::Outside) [[unlikely]]
       outer_ = threadContext;
-    threadContext = {.state = Context::State::Unopened, .device = static_cast<int16_t>(device)};
+    // In place: a temporary would be written in pieces and read back whole, which stalls.
+    std::construct_at(&threadContext);
+    threadContext.state = Context::State::Unopened;
+    threadContext.device = static_cast<int16_t>(device);
   }
   ~InitialThread() {
     if (threadContext.state == Context::State::Opened)
@@ -155,7 +159,7 @@ public:
     if (outer_) [[unlikely]]
       threadContext = *outer_;
     else
-      threadContext = {};
+      std::construct_at(&threadContext);
   }
   InitialThread(const InitialThread &) = delete;
   InitialThread &operator=(const InitialThread &) = delete;
