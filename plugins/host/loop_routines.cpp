@@ -43,6 +43,16 @@ constexpr int32_t kScheduleTypeBits = 0xffff; // The modifiers are above them.
   return worker.number == 0 ? shareOfLoop(trips, 1, {}) : LoopShare{};
 }
 
+/// The index has room for `mostSteps` from the loop's start.
+[[gnu::noinline]] LoopShare shareOfChunks(const Ident *location, int32_t kind, uint64_t trips,
+                                          uint64_t chunk, Worker worker, uint64_t mostSteps) {
+  if (kind == kDistributeChunked && !threadContext.acceptsChunks())
+    return {};
+  return stepsPast(mostSteps, trips, chunk, worker.count)
+             ? shareWithoutOverflow(location, trips, chunk, worker)
+             : shareOfLoop(trips, chunk, worker);
+}
+
 /// Narrows `lower` and `upper`, both inclusive, to this team's or thread's first chunk.
 template <typename Index, typename Step = std::make_signed_t<Index>>
 void beginStaticLoop(const Ident *location, int32_t, int32_t schedule, int32_t *isLast,
@@ -64,15 +74,11 @@ void beginStaticLoop(const Ident *location, int32_t, int32_t schedule, int32_t *
   };
   const uint64_t trips = (step > 0 ? *lower <= *upper : *upper <= *lower) ? stepsTo(last) + 1 : 0;
 
-  const uint64_t size = isChunked ? std::max<Step>(chunk, 1) : 0;
-  LoopShare share = shareOfLoop(trips, size, worker);
   using Limits = std::numeric_limits<Index>;
-  if (isChunked && stepsPast(stepsTo(step > 0 ? Limits::max() : Limits::min()), trips, size,
-                             worker.count)) [[unlikely]]
-    share = shareWithoutOverflow(location, trips, size, worker);
-  if (kind == kDistributeChunked && !threadContext.acceptsChunks())
-    share = {};
-
+  const LoopShare share =
+      isChunked ? shareOfChunks(location, kind, trips, std::max<Step>(chunk, 1), worker,
+                                stepsTo(step > 0 ? Limits::max() : Limits::min()))
+                : shareOfLoop(trips, 0, worker);
   if (isLast)
     *isLast = share.hasLastIteration ? 1 : 0;
   *stride = static_cast<Step>(share.stride * by);
