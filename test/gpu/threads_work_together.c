@@ -1,7 +1,9 @@
 // A kernel has its real teams and threads, which share memory, barriers and warp operations.
 //
 // REQUIRES: gpu
+// UNSUPPORTED: llvm && amdgpu
 // REASON: It uses the device runtime's own routines.
+// REASON: On AMD, LLVM leaves the dynamic shared memory out of the implicit arguments.
 //
 // RUN: %compile && env LIBOMPTARGET_SHARED_MEMORY_SIZE=512 %run %t
 //

@@ -74,6 +74,17 @@ def other_clangs(tally: Tally) -> None:
             tally.skip(f"lit -Dcompiler={version}", f"clang {version} is not installed")
 
 
+def simulated_gpu(tally: Tally, target: str) -> None:
+    for version in toolchain.GPU_CLANGS:
+        lit(tally, target=target, compiler=version)
+
+
+def control(tally: Tally) -> None:
+    """LLVM's runtime works on real GPUs, so the simulated ones must carry it too."""
+    for target in toolchain.GPU_TRIPLES:
+        lit(tally, target=target, compiler="22", runtime="llvm")
+
+
 def real_gpus(tally: Tally) -> None:
     finder = [toolchain.LLVM_BIN / "offload-arch"]
     archs = subprocess.run(finder, capture_output=True, text=True).stdout.split()
@@ -104,8 +115,9 @@ STEPS: Steps = {
     "compilers": other_clangs,
     "general-path": partial(lit, fast_paths="off"),
     "checked": partial(lit, check="on"),
-    "cuda": partial(lit, target="cuda"),
-    "amdgpu": partial(lit, target="amdgpu"),
+    "cuda": partial(simulated_gpu, target="cuda"),
+    "amdgpu": partial(simulated_gpu, target="amdgpu"),
+    "control": control,
     "real-gpu": real_gpus,
     "address": partial(sanitized, sanitizer="address"),
     "thread": partial(sanitized, sanitizer="thread"),

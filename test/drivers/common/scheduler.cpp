@@ -35,7 +35,7 @@ void sleepOn(std::condition_variable &condition, Clock::time_point deadline) {
   std::unique_lock lock(driverMutex(), std::adopt_lock);
   // The C++ library may convert a deadline to another clock, in which this one overflows.
   if (deadline == kNoDeadline)
-    condition.wait(lock);
+    condition.wait(lock); // NOLINT(bugprone-spuriously-wake-up-functions)
   else
     condition.wait_until(lock, deadline);
   lock.release();
