@@ -78,6 +78,7 @@ def command_line(build: Path, row: Row, size: int, runtime: str) -> list[str]:
 
 
 def settings(build: Path, row: Row, runtime: str) -> dict[str, str]:
+    extra: dict[str, str]
     if runtime == FERRY:
         search, extra = [build / "lib"], {}
     elif runtime == "LLVM 19":

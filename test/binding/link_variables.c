@@ -1,6 +1,8 @@
 // Mapping a `link` variable in one module sets every module's pointer to it, also in a library that
 // is opened while it is mapped, and in one that keeps its pointer to itself.
 //
+// UNSUPPORTED: kit
+// REASON: the program names its library by a path that another machine does not have.
 // RUN: %compile-library && %cc -DLIBRARY -shared -fPIC -Wl,-Bsymbolic %s -o %t.symbolic.so
 // RUN: %compile -rdynamic && %run %t %t.so && %run %t %t.symbolic.so
 // RUN: %compile -Wl,--no-as-needed %t.so && %run %t %t.so

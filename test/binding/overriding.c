@@ -1,6 +1,8 @@
 // A definition of the program overrides a library's on the device if it does on the host: not if
 // the library was linked with -Bsymbolic, nor if the program does not export it.
 //
+// UNSUPPORTED: kit
+// REASON: the program names its library by a path that another machine does not have.
 // RUN: %compile-library && %cc -DLIBRARY -shared -fPIC -Wl,-Bsymbolic %s -o %t.symbolic.so
 // RUN: %compile -Wl,--no-as-needed %t.so && %run %t %t.so 5
 // RUN: %compile -rdynamic && %run %t %t.so 5 && %run %t %t.symbolic.so 3

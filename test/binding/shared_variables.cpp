@@ -1,6 +1,8 @@
 // What the program and a library both define, and the host has once, a device has once too: each
 // module's kernels see the other's writes, and every kind of copy reaches both.
 //
+// UNSUPPORTED: kit
+// REASON: the program names its library by a path that another machine does not have.
 // RUN: %compile-library %with-cpu
 // RUN: %compile %with-cpu -rdynamic && %run %t %t.so
 // RUN: %compile %with-cpu -Wl,--no-as-needed %t.so && %run %t %t.so
