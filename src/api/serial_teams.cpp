@@ -29,11 +29,7 @@ void noteDetachableTask() {
 }
 
 void addEmptyTask(int32_t gtid, std::span<Dependence> after) {
-  auto nothing = [](int32_t, TaskHeader *) { return 0; };
-  libomp::submitTask(&kNowhere, gtid,
-                     libomp::allocateTask(&kNowhere, gtid, TaskHeader::kDetachable,
-                                          sizeof(TaskHeader), 0, nothing),
-                     after);
+  libomp::submitEmptyTask(gtid, TaskHeader::kDetachable, after);
 }
 
 void beforeBarrier(int32_t gtid) {

@@ -80,7 +80,7 @@ void beginTaskGroup(const Ident *, int32_t gtid) asm("__kmpc_taskgroup");
 void endTaskGroup(const Ident *, int32_t gtid) asm("__kmpc_end_taskgroup");
 void *reductionCopy(int32_t gtid, void *group, void *item) asm("__kmpc_task_reduction_get_th_data");
 void setThreadLimit(const Ident *, int32_t gtid, int32_t limit) asm("__kmpc_set_thread_limit");
-/// It lies within the task, so no other living task has the same address.
+/// It lies within the task, so no other living task has the same address. Any thread may ask.
 void **handleOfThisTask(int32_t gtid) asm("__kmpc_omp_get_target_async_handle_ptr");
 /// It does not make the calling thread known.
 void fulfil(void *event) asm("omp_fulfill_event");
@@ -90,14 +90,17 @@ inline int32_t submitTask(const Ident *ident, int32_t gtid, TaskHeader *task,
   return submitTaskAfter(ident, gtid, task, static_cast<int32_t>(after.size()), after.data(), 0,
                          nullptr);
 }
+inline void submitEmptyTask(int32_t gtid, int32_t flags, std::span<Dependence> after) {
+  auto nothing = [](int32_t, TaskHeader *) { return 0; };
+  submitTask(&kNowhere, gtid, allocateTask(&kNowhere, gtid, flags, sizeof(TaskHeader), 0, nothing),
+             after);
+}
 /// Waits as `taskwait depend` does, which aborts on some threads if libomp has a tool.
 inline void awaitPredecessors(int32_t gtid, std::span<Dependence> of) {
   if (of.empty())
     return;
-  auto nothing = [](int32_t, TaskHeader *) { return 0; };
   beginTaskGroup(&kNowhere, gtid);
-  submitTask(&kNowhere, gtid,
-             allocateTask(&kNowhere, gtid, TaskHeader::kTied, sizeof(TaskHeader), 0, nothing), of);
+  submitEmptyTask(gtid, TaskHeader::kTied, of);
   endTaskGroup(&kNowhere, gtid);
 }
 void *detachTask(const Ident *, int32_t gtid, void *task) asm("__kmpc_task_allow_completion_event");

@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/IntrusiveRefCntPtr.h"
 
+#include <optional>
+
 namespace ferry {
 
 class Pledge : public llvm::ThreadSafeRefCountedBase<Pledge> {
@@ -29,29 +31,43 @@ public:
     Locked locked(lock_);
     isKept_ = jobs_ == 0 || isAbandoned_;
     if (!isKept_)
-      event_ = libomp::detachTask(&kNowhere, gtid, task);
+      held_ = {libomp::detachTask(&kNowhere, gtid, task), gtid, libomp::handleOfThisTask(gtid)};
   }
 
 private:
+  struct HeldTask {
+    /// libomp's thread still reads the task after detaching it, so no other may free it before
+    /// that thread has gone on to another task. None of the program's code runs meanwhile.
+    void complete() const {
+      for (Backoff backoff; libomp::handleOfThisTask(gtid) == handle;)
+        backoff.pause();
+      libomp::fulfil(event);
+    }
+
+    void *event;
+    int32_t gtid;
+    void **handle;
+  };
+
   template <typename Change> void settle(Change change) {
-    void *event = nullptr;
+    std::optional<HeldTask> task;
     {
       Locked locked(lock_);
       change(*this);
-      if (event_ && (jobs_ == 0 || isAbandoned_)) {
-        event = std::exchange(event_, nullptr);
+      if (held_ && (jobs_ == 0 || isAbandoned_)) {
+        task = std::exchange(held_, std::nullopt);
         isKept_ = true;
       }
     }
-    if (event)
-      libomp::fulfil(event);
+    if (task)
+      task->complete();
   }
 
   SpinLock lock_; ///< A leaf.
   uint32_t jobs_ FERRY_GUARDED_BY(lock_) = 1;
   bool isKept_ FERRY_GUARDED_BY(lock_) = false;
   bool isAbandoned_ FERRY_GUARDED_BY(lock_) = false;
-  void *event_ FERRY_GUARDED_BY(lock_) = nullptr;
+  std::optional<HeldTask> held_ FERRY_GUARDED_BY(lock_);
 };
 
 using PledgeRef = llvm::IntrusiveRefCntPtr<Pledge>;
