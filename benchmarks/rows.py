@@ -32,21 +32,31 @@ class Row:
     tuning: dict[str, str] = field(default_factory=dict)  # More, for the tuned peer.
     needs: tuple[str, ...] = ("omptarget",)  # CMake targets.
     bare_calls: str = ""  # The workload of DRIVER_CALLS that gives the floor.
+    has_tenfold: bool = True  # False where that would take too long.
 
     def grows_from(self, size: int) -> bool:
         """Whether the row has a size at all, and this is its largest."""
-        return "{}" in self.title and size == self.sizes[-1]
+        return "{}" in self.title and size == self.sizes[-1] and self.has_tenfold
 
 
 REGIONS = Program("regions.cpp")
 MAPPINGS = Program("mappings.cpp")
 TRANSFERS = Program("transfers.cpp")
 PROCESS = Program("process.cpp")
+ROUTINES = Program("routines.cpp", "-O2 -g")
+CROWDS = Program("crowds.cpp")
 ONE_KERNEL = (
     Program("one_kernel.c"),
     Program("one_kernel.c", "-O2 -fopenmp -DNO_OFFLOAD", target="none"),
 )
 MANY_KERNELS = (Program("many_kernels.c", "-O0 -shared -fPIC -DKERNELS={size}"),)
+SMALL_LIBRARY = (Program("many_kernels.c", "-O0 -shared -fPIC -DKERNELS=1"),)
+JIT = "-O2 -DJIT -fopenmp-target-jit -Wl,--device-compiler=-fuse-ld=lld"
+FORTRAN = Program("fortran.f90", "-O2 -L{lib}")
+INLINED_FORTRAN = Program(
+    "fortran.f90",
+    "-O2 -L{lib} -DINLINED -Xflang -mlink-builtin-bitcode -Xflang {lib}/ferry-loops.bc",
+)
 OFFLOAD_API = Program(
     "offload_api.cpp",
     "-O2 -I/usr/lib/llvm-22/include -L/usr/lib/llvm-22/lib -lLLVMOffload",
@@ -131,8 +141,7 @@ def deferred_model_rows(gpu: str) -> list[Row]:
 
 def fortran_row(name: str, title: str, sizes: tuple[int, ...]) -> Row:
     """flang's CPU programs do not link against LLVM's runtime, so there is no peer."""
-    program = Program("fortran.f90", "-O2 -L{lib}")
-    return Row(f"fortran:{name}", f"Fortran: {title}", program, sizes, peers=())
+    return Row(f"fortran:{name}", f"Fortran: {title}", FORTRAN, sizes, peers=())
 
 
 # fmt: off
@@ -140,7 +149,7 @@ ROWS = [
     Row("empty", "Empty region", REGIONS, (1,), 10),
     Row("present", "Region, 7 present arrays of {} doubles", REGIONS,
         (16, 1_000_000), 10),
-    Row("new-maps", "Region, 5 new maps of {} doubles", REGIONS, (8, 128), 10),
+    Row("new-maps", "Region, 5 new maps of {} doubles", REGIONS, (8, 128), 20),
     Row("firstprivate", "Region, scalars and 2 firstprivate structs of {} B", REGIONS,
         (32, 512), 10),
     Row("lambda", "Region, a lambda with 3 present arrays of {} doubles", REGIONS,
@@ -163,7 +172,7 @@ ROWS = [
     Row("rect", "Rectangular copy of {} rows of 32 B, per row", TRANSFERS,
         (64, 4_096), 10),
     Row("alloc", "Allocate and free, mixed sizes up to {} B", TRANSFERS,
-        (20_000, 200_000), 5),
+        (20_000, 200_000), 8),
     Row("large-map", "Repeated tofrom map of {} MB, per MB", TRANSFERS,
         (100, 200), 1.3),
     Row("nowait-chain", "Chain of {} dependent nowait regions, per region", REGIONS,
@@ -183,17 +192,36 @@ ROWS = [
     Row("resident", "Process with one kernel, resident size", PROCESS, (1,), 6,
         unit="B", files=ONE_KERNEL),
     Row("library", "Loading a library of {} kernels and globals, per kernel", PROCESS,
-        (200, 2_000), files=MANY_KERNELS),
+        (200, 2_000), 4, files=MANY_KERNELS),
+    Row("libraries", "Loading {} libraries of one kernel, per library", PROCESS,
+        (100, 1_000), 2, files=SMALL_LIBRARY, has_tenfold=False),
+    Row("jit:start", "Process with one JIT kernel, run time", PROCESS, (1,),
+        files=(Program("one_kernel.c", JIT), ONE_KERNEL[1]), peers=()),
+    Row("sparse", "Resident size with {} blocks of 4 MiB, one page of each in use",
+        PROCESS, (150,), 1, unit="B"),
+    Row("memset", "omp_target_memset of {} B", ROUTINES, (64, 16_000_000)),
+    Row("between-devices", "Copy of {} B between two devices", ROUTINES,
+        (64, 16_000_000)),
+    Row("update-global", "Update of a declare target variable", ROUTINES, (1,)),
+    Row("info", "Region with 2 arrays under LIBOMPTARGET_INFO=-1", ROUTINES, (1,)),
+    Row("many-threads", "{} threads, a shared and a new array, processor time per launch",
+        CROWDS, (2, 16, 64), has_tenfold=False),
+    Row("loaded-loop", "Loop of {} iterations beside 3 busy processes for each core",
+        CROWDS, (20_000, 200_000), 1, by_median=True),
     Row("mapping-bytes", "Host memory per mapping, {} live", MAPPINGS,
         (30_000, 300_000), limit=200, unit="B"),
     fortran_row("present", "region, 2 present allocatables of {} reals", (16, 100_000)),
     fortran_row("new-maps", "region, 2 new allocatables of {} reals", (16, 1_024)),
     fortran_row("loop", "teams distribute parallel do, {} iterations", (128, 100_000)),
+    Row("inlined:loop", "Fortran with `ferry flags`: the same loop, {} iterations",
+        INLINED_FORTRAN, (100_000,), most_times_floor=1.3, peers=()),
     cuda_row("empty", "empty region", 1, "launch-poll"),
     cuda_row("present", "3 present arrays of {} B", 1_024, "launch-poll"),
     cuda_row("new-maps", "3 new arrays of {} B", 1_024, "round-trip"),
     cuda_row("reduction", "reduction over {} present B", 1_024, "round-trip"),
     cuda_row("deep-copy", "mapper deep copy of {} structs", 40, "round-trip"),
+    replace(cuda_row("interop", "interop object with its stream", 1, ""),
+            program=replace(ROUTINES, target="cuda"), target=None, peers=()),
     *deferred_model_rows("cuda"),
     *deferred_model_rows("amdgpu"),
     model_row("empty", "empty region", (1,), program=GPU_REGIONS),

@@ -8,6 +8,8 @@ find_library(FERRY_LLVM_BINARY_FORMAT libLLVMBinaryFormat.a HINTS ${FERRY_LLVM_R
 find_library(FERRY_LLVM_BITSTREAM libLLVMBitstreamReader.a HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
 find_library(FERRY_LIBOMP libomp.so.5 HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
 find_path(FERRY_OMPT_INCLUDE_DIR omp-tools.h HINTS ${FERRY_LLVM_ROOT}/lib/clang/22/include REQUIRED)
+find_program(FERRY_CLANG NAMES clang-22 clang HINTS ${FERRY_LLVM_ROOT}/bin REQUIRED)
+set(FERRY_TRIPLE x86_64-pc-linux-gnu)
 find_library(FERRY_LIBFFI NAMES libffi_pic.a ffi REQUIRED)
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)

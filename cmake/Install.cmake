@@ -5,6 +5,8 @@ add_library(Ferry::Offload ALIAS FerryOffload)
 add_executable(Ferry::ferry ALIAS ferry)
 target_include_directories(omptarget INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(FerryOffload PROPERTIES EXPORT_NAME Offload)
+include(${CMAKE_CURRENT_LIST_DIR}/package/FerryLoops.cmake)
+ferry_offer_loop_bitcode(omptarget ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc)
 
 # Debian has libomp on the loader's own path. Elsewhere it may be only where the build found it.
 cmake_path(GET FERRY_LIBOMP PARENT_PATH libomp_folder)
@@ -20,6 +22,7 @@ install(TARGETS omptarget FerryOffload ferry EXPORT FerryTargets
 install(TARGETS LLVMOffload ferry_redirect LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib FILES_MATCHING
         PATTERN "libomptarget.so.*" PATTERN "libomptarget.so.22.1" EXCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/ferry)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/ferry RENAME copyright)
@@ -31,6 +34,7 @@ write_basic_package_version_file(${package_files}/FerryConfigVersion.cmake
                                  COMPATIBILITY SameMinorVersion)
 install(EXPORT FerryTargets NAMESPACE Ferry:: DESTINATION lib/cmake/Ferry)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/package/FerryConfig.cmake
+        ${CMAKE_CURRENT_LIST_DIR}/package/FerryLoops.cmake
         ${package_files}/FerryConfigVersion.cmake DESTINATION lib/cmake/Ferry)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/package/ferry.pc.in ${package_files}/ferry.pc @ONLY)
 install(FILES ${package_files}/ferry.pc DESTINATION lib/pkgconfig)

@@ -183,6 +183,7 @@ if on_gpu:
 if on_gpu and compiler == "22":
     with_cpu += " -Wl,--device-compiler=-fuse-ld=lld"
 link_runtime = f"-L{runtime_lib if on_peer else build / 'lib'}"
+loop_bitcode = build / "lib/ferry-loops.bc"
 # Applied in order, so a name comes before its own prefixes.
 config.substitutions += [
     ("%compile-and-run", "%compile && %run %t"),
@@ -207,10 +208,12 @@ config.substitutions += [
     ("%fc-gpu", compile_command("22", target, "-O1")),
     ("%fc", compile_command("22", "host", f"-O1 -I{TESTS}/support {link_runtime}")),
     ("%with-cpu", with_cpu),
+    ("%loop-bitcode", f"-Xflang -mlink-builtin-bitcode -Xflang {loop_bitcode}"),
     ("%link-ferry", link_runtime),
     ("%run-on-llvm", f"env TEST_RUNTIME_DIR={toolchain.peer_lib('22')}"),
     ("%run", " ".join(run)),
     ("%lib", str(runtime_lib)),
+    ("%triple", toolchain.HOST_TRIPLE),
     ("%arch", arch or toolchain.DEFAULT_ARCHS.get(target, "")),
     ("%cuda-root", str(toolchain.cuda_root())),
     ("%drivers", str(drivers)),

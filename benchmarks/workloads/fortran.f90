@@ -1,9 +1,10 @@
 ! Target regions as flang emits them: with descriptors, and with loops that call the runtime.
 ! Run as `PROGRAM WORKLOAD SIZE`; it prints `value NS` and `floor NS`, the best of several batches.
+! A loop's floor is the better of one host thread and a host `parallel do`.
 program fortran_regions
   use omp_lib
   implicit none
-  integer, parameter :: batches = 20
+  integer, parameter :: batches = 100
   real(8), allocatable :: x(:), y(:)
   character(len=32) :: workload, text
   integer :: n, calls, first, batch, k
@@ -43,7 +44,11 @@ program fortran_regions
   do batch = 1, batches
     start = omp_get_wtime()
     do k = 1, calls
-      call add_on_host()
+      if (workload == 'loop' .and. batch > batches/2) then
+        call add_on_threads()
+      else
+        call add_on_host()
+      end if
     end do
     best = min(best, omp_get_wtime() - start)
   end do
@@ -54,6 +59,14 @@ contains
 
   subroutine add_on_host()
     y(first:n) = y(first:n) + x(first:n)
+  end subroutine
+
+  subroutine add_on_threads()
+    integer :: i
+    !$omp parallel do
+    do i = 1, n
+      y(i) = y(i) + x(i)
+    end do
   end subroutine
 
   subroutine add_last()

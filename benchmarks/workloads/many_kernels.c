@@ -1,4 +1,4 @@
-// A library with KERNELS kernels (200, 2000 or 20000), each with a global of its own.
+// A library with KERNELS kernels (1, 200, 2000 or 20000), each with a global of its own.
 #define TEN(F, n) F(n##0) F(n##1) F(n##2) F(n##3) F(n##4) F(n##5) F(n##6) F(n##7) F(n##8) F(n##9)
 #define LOW_FIFTY(F, n) TEN(F, n##0) TEN(F, n##1) TEN(F, n##2) TEN(F, n##3) TEN(F, n##4)
 #define HIGH_FIFTY(F, n) TEN(F, n##5) TEN(F, n##6) TEN(F, n##7) TEN(F, n##8) TEN(F, n##9)
@@ -7,7 +7,9 @@
 #define THOUSAND(F, n)                                                                             \
   TWO_HUNDRED(F, n##0)                                                                             \
   TWO_HUNDRED(F, n##1) TWO_HUNDRED(F, n##2) TWO_HUNDRED(F, n##3) TWO_HUNDRED(F, n##4)
-#if KERNELS <= 200
+#if KERNELS == 1
+#define EACH(F) F(00000)
+#elif KERNELS <= 200
 #define EACH(F) TWO_HUNDRED(F, 00)
 #elif KERNELS <= 2000
 #define EACH(F) THOUSAND(F, 0) THOUSAND(F, 1)

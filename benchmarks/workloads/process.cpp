@@ -2,7 +2,9 @@
 #include "bench.h"
 
 #include <dlfcn.h>
+#include <filesystem>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,7 +42,42 @@ static void library(long kernels) {
   CHECK_EQ(reinterpret_cast<int (*)()>(dlsym(handle, "runAllKernels"))(), kernels);
 }
 
+// Each is a copy of files[0], a library with one kernel, which is run as soon as it is loaded.
+static void libraries(long count) {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::temp_directory_path() / ("ferry-bench-" + std::to_string(getpid()));
+  fs::create_directory(folder);
+  for (long i = 0; i < count; i++)
+    fs::copy_file(files[0], folder / std::to_string(i));
+  double begin = nowNs();
+  for (long i = 0; i < count; i++) {
+    void *handle = dlopen((folder / std::to_string(i)).c_str(), RTLD_NOW);
+    CHECK(handle, "%s", dlerror());
+    CHECK_EQ(reinterpret_cast<int (*)()>(dlsym(handle, "runFirstKernel"))(), 1);
+  }
+  report((nowNs() - begin) / double(count));
+  fs::remove_all(folder);
+}
+
+// A kernel touches one page of each block.
+static void sparse(long blocks) {
+  constexpr long kBytes = 4 << 20;
+  for (long i = 0; i < blocks; i++) {
+    char *block = static_cast<char *>(omp_target_alloc(kBytes, omp_get_default_device()));
+#pragma omp target is_device_ptr(block)
+    block[kBytes / 2] = 1;
+  }
+  rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  report(1024.0 * double(usage.ru_maxrss));
+}
+
 int main(int argc, char **argv) {
   REQUIRE_DEVICE();
-  return run(argc, argv, {{"start", start}, {"resident", resident}, {"library", library}});
+  return run(argc, argv,
+             {{"start", start},
+              {"resident", resident},
+              {"library", library},
+              {"libraries", libraries},
+              {"sparse", sparse}});
 }

@@ -205,7 +205,8 @@ void Allocator::release(Block block, uint32_t users) {
     Locked locked(arena.lock);
     usersLeft = slab.slots[block.index] -= users;
     if (usersLeft == 0) {
-      slab.slots[block.index] = kFreeSlot + std::exchange(slab.firstFree, block.index);
+      slab.slots[block.index] =
+          kFreeSlot + std::exchange(slab.firstFree, static_cast<uint32_t>(block.index));
       ++slab.freeCount;
       if (slab.sizeClass != kNoSizeClass) {
         Arena::Slabs &open = arena.open[slab.sizeClass];

@@ -21,7 +21,7 @@ struct Slab;
 /// A handle on a block, which may have several users.
 struct Block {
   Slab *slab = nullptr;
-  uint32_t index = 0;
+  size_t index = 0; ///< A whole word: copying a struct with padding stalls.
 
   explicit operator bool() const { return slab != nullptr; }
   bool operator==(const Block &) const = default;

@@ -41,11 +41,10 @@ int32_t coresForCopies() {
   return given != 0 ? static_cast<int32_t>(std::min<int64_t>(given, processors)) : processors;
 }
 
-/// False if the copy is not worth more threads.
-bool copyWithHelpers(std::byte *to, const std::byte *from, size_t size) {
+/// Calls `write(begin, size)` for pieces of `size` bytes. False if that is not worth more threads.
+bool writeWithHelpers(size_t size, llvm::function_ref<void(size_t, size_t)> write) {
   const bool isAwake = isOwnTeamAwake();
-  if ((!isAwake && size < 2 * kSmallestCopyShare) ||
-      HostRange::ofSize(HostAddress(to), size).overlaps(HostRange::ofSize(HostAddress(from), size)))
+  if (!isAwake && size < 2 * kSmallestCopyShare)
     return false;
   const int32_t cores = coresForCopies();
   // A team of another size would make libomp rebuild the one that it keeps.
@@ -55,14 +54,14 @@ bool copyWithHelpers(std::byte *to, const std::byte *from, size_t size) {
     return false;
   // Shares fall as a loop's teams do, so pages are first touched where they will be used.
   const size_t pieceSize = size / pieces / kCacheLineSize * kCacheLineSize;
-  const Helpers helpers(leadsTeamsAlready() ? HelperKind::OwnTeam : HelperKind::Deputies, pieces,
-                        cores);
+  const bool leads = leadsTeamsAlready() && !areCoresCrowded();
+  const Helpers helpers(leads ? HelperKind::OwnTeam : HelperKind::Deputies, pieces, cores);
   Parts parts(helpers, pieces, 1);
   helpers.run([&](int32_t thread) {
     for (Parts::Claim claim{thread}; parts.claimNext(claim);) {
       const size_t begin = claim.begin * pieceSize;
       const size_t end = claim.end == pieces ? size : claim.end * pieceSize;
-      std::memcpy(to + begin, from + begin, end - begin);
+      write(begin, end - begin);
     }
   });
   return true;
@@ -71,7 +70,11 @@ bool copyWithHelpers(std::byte *to, const std::byte *from, size_t size) {
 } // namespace
 
 void copyMemory(std::byte *to, const std::byte *from, size_t size) {
-  if (size < 2 * kSmallestAwakeShare || !copyWithHelpers(to, from, size))
+  auto copy = [=](size_t begin, size_t bytes) { std::memcpy(to + begin, from + begin, bytes); };
+  if (size < 2 * kSmallestAwakeShare ||
+      HostRange::ofSize(HostAddress(to), size)
+          .overlaps(HostRange::ofSize(HostAddress(from), size)) ||
+      !writeWithHelpers(size, copy))
     std::memmove(to, from, size);
 }
 
@@ -97,7 +100,11 @@ void fillMemory(llvm::MutableArrayRef<std::byte> memory, llvm::ArrayRef<std::byt
   if (memory.empty())
     return;
   if (llvm::all_equal(pattern)) {
-    std::memset(memory.data(), static_cast<int>(pattern.front()), memory.size());
+    auto set = [&, value = static_cast<int>(pattern.front())](size_t begin, size_t bytes) {
+      std::memset(memory.data() + begin, value, bytes);
+    };
+    if (memory.size() < 2 * kSmallestAwakeShare || !writeWithHelpers(memory.size(), set))
+      set(0, memory.size());
     return;
   }
   std::memmove(memory.data(), pattern.data(), pattern.size());

@@ -24,10 +24,7 @@ size_t mappedSize(size_t size) { return size % kHugePageSize == 0 ? size + kPage
 void *allocatePages(size_t size) {
   if (size < kSmallestMapping)
     return std::aligned_alloc(kPageSize, llvm::alignTo(size, kPageSize));
-  void *pages = mapPages(mappedSize(size));
-  if (pages && size >= kHugePageSize)
-    madvise(pages, mappedSize(size), MADV_HUGEPAGE);
-  return pages;
+  return mapPages(mappedSize(size));
 }
 
 uint32_t usableProcessors() {

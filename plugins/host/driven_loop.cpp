@@ -2,54 +2,57 @@
 
 #include "plugins/host/context.h"
 #include "plugins/host/regions.h"
-#include "plugins/host/static_loop.h"
 
 namespace ferry::host {
 namespace {
 
 std::atomic_ref<uint64_t> progressOf(uint64_t thread) {
-  return std::atomic_ref(threadContext.siblings->progress[thread]);
+  return std::atomic_ref(threadContext.siblings->progress[thread].reached);
 }
 
 bool sharesLoops() { return threadContext.state == Context::State::InForkedRegion; }
 
-void shareAmongTeams(uint64_t trips, uint64_t chunk, ChunkBody body) {
-  ++threadContext.openLoops;
-  forEachChunk(trips, chunk, thisTeam(), body);
-  --threadContext.openLoops;
+/// Keeps a `distribute` loop counted as open from its first call to its last.
+Iterations inDistributeLoop(uint64_t from, Iterations next) {
+  threadContext.openLoops += (from == 0 ? 1 : 0) - (next.empty() ? 1 : 0);
+  return next;
 }
 
 } // namespace
 
-void runWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk, ChunkBody body) {
+Iterations nextOfWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk,
+                                 uint64_t from) {
   const Worker thread = thisThread();
-  const uint64_t before = sharesLoops() ? progressOf(thread.number).load() : 0;
-  auto reach = [&](uint64_t iteration) {
-    if (sharesLoops())
-      progressOf(thread.number).store(before + iteration, std::memory_order_release);
-  };
-  threadContext.isInDrivenLoop = true;
-  forEachChunk(trips, chunk, thread, [&](uint64_t first, uint64_t size) {
-    reach(first);
-    body(first, size);
-  });
-  reach(trips);
-  threadContext.isInDrivenLoop = false;
-  awaitTeam(location, threadId());
+  const Iterations next = chunkAfter(from, trips, chunk, thread);
+  if (sharesLoops()) {
+    uint64_t &before = threadContext.siblings->progress[thread.number].inEarlierLoops;
+    progressOf(thread.number)
+        .store(next.empty() ? before += trips : before + next.begin, std::memory_order_release);
+  }
+  threadContext.isInDrivenLoop = !next.empty();
+  if (next.empty())
+    awaitTeam(location, threadId());
+  return next;
 }
 
-void runDistributeLoop(uint64_t trips, uint64_t chunk, ChunkBody body) {
+Iterations nextOfDistributeLoop(uint64_t trips, uint64_t chunk, uint64_t from) {
   // flang 22 passes no chunk size, so any of these loops may have one.
-  if (threadContext.acceptsChunks())
-    shareAmongTeams(trips, chunk, body);
+  if (from == 0 && !threadContext.acceptsChunks())
+    return {};
+  return inDistributeLoop(from, chunkAfter(from, trips, chunk, thisTeam()));
 }
 
-void runCombinedLoop(uint64_t trips, uint64_t teamChunk, uint64_t threadChunk, ChunkBody body) {
-  shareAmongTeams(trips, teamChunk, [&](uint64_t begin, uint64_t teamTrips) {
-    forEachChunk(teamTrips, threadChunk, thisThread(),
-                 [&](uint64_t first, uint64_t size) { body(begin + first, size); });
-  });
+Iterations nextOfCombinedLoop(uint64_t trips, uint64_t teamChunk, uint64_t threadChunk,
+                              uint64_t from) {
+  Iterations team{from, from};
+  while (team = chunkAfter(team.end, trips, teamChunk, thisTeam()), !team.empty()) {
+    const Iterations own = chunkAfter(std::max(from, team.begin) - team.begin,
+                                      team.end - team.begin, threadChunk, thisThread());
+    if (!own.empty())
+      return inDistributeLoop(from, {team.begin + own.begin, team.begin + own.end});
+  }
   threadContext.reducesLeague = true;
+  return inDistributeLoop(from, {});
 }
 
 void awaitEarlierIterations() {

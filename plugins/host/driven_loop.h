@@ -1,23 +1,22 @@
-// flang's loops, which the runtime drives: it gets the body as a function, and calls it.
+// flang's loops, which the runtime drives (api/loop_drivers.cpp).
 #pragma once
 
+#include "plugins/host/static_loop.h"
 #include "support/ident.h"
-
-#include "llvm/ADT/STLFunctionalExtras.h"
-
-#include <cstdint>
 
 namespace ferry::host {
 
-/// Runs `size` iterations from `first`. They are counted from 0.
-using ChunkBody = llvm::function_ref<void(uint64_t first, uint64_t size)>;
+// Each gives this thread's next iterations. `from` is 0 to begin the loop, and then the end of the
+// last ones. If there are none, the loop has ended.
 
 /// `do`. It always ends with a barrier: flang emits none, and does not pass `nowait` on.
-void runWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk, ChunkBody body);
+Iterations nextOfWorksharingLoop(const Ident *location, uint64_t trips, uint64_t chunk,
+                                 uint64_t from);
 /// `distribute`.
-void runDistributeLoop(uint64_t trips, uint64_t chunk, ChunkBody body);
+Iterations nextOfDistributeLoop(uint64_t trips, uint64_t chunk, uint64_t from);
 /// `distribute parallel do`, from inside its `parallel`.
-void runCombinedLoop(uint64_t trips, uint64_t teamChunk, uint64_t threadChunk, ChunkBody body);
+Iterations nextOfCombinedLoop(uint64_t trips, uint64_t teamChunk, uint64_t threadChunk,
+                              uint64_t from);
 
 /// The start of an `ordered` region in a `do`.
 void awaitEarlierIterations();

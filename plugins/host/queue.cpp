@@ -1,5 +1,6 @@
 // Queues and events of the CPU devices. Every call does its work before it returns, so a queue has
 // no state and an event is always reached.
+#include "platform/pages.h"
 #include "plugins/host/copy.h"
 #include "plugins/host/device.h"
 #include "plugins/host/kernel.h"
@@ -37,12 +38,14 @@ private:
 class HostQueue final : public Queue {
 public:
   Error upload(DeviceAddress to, HostAddress from, size_t size, HostMemory) override {
+    noteWritten(to, size);
     return transfer(to, from, size);
   }
   Error download(HostAddress to, DeviceAddress from, size_t size, HostMemory) override {
     return transfer(to, from, size);
   }
   Error copy(DeviceAddress to, Device &, DeviceAddress from, size_t size) override {
+    noteWritten(to, size);
     return transfer(to, from, size);
   }
 
@@ -57,6 +60,7 @@ public:
   }
 
   Error fill(DeviceRange range, llvm::ArrayRef<std::byte> pattern) override {
+    noteWritten(range.begin, range.size());
     fillMemory({range.begin.pointer<std::byte>(), range.size()}, pattern);
     return Error::success();
   }
@@ -80,6 +84,12 @@ public:
   Error wait() override { return Error::success(); }
 
 private:
+  /// Only a copy shows that memory is used densely. A kernel may touch one byte of a huge page.
+  static void noteWritten(DeviceAddress begin, size_t size) {
+    if (size >= kHugePageSize)
+      preferHugePages(HostRange::ofSize(HostAddress(begin.value()), size));
+  }
+
   template <typename To, typename From, typename Extent>
   static Error transfer(To to, From from, const Extent &extent) {
     copyMemory(to.template pointer<std::byte>(), from.template pointer<std::byte>(), extent);

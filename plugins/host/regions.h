@@ -22,7 +22,11 @@ void runParallel(ThreadBody body);
 struct Siblings {
   Turns turns;
   /// For `ordered` in flang's loops: how far each thread has come, over all loops of the region.
-  llvm::SmallVector<uint64_t, 64> progress;
+  struct Progress {
+    uint64_t reached = 0;
+    uint64_t inEarlierLoops = 0;
+  };
+  llvm::SmallVector<Progress, 64> progress;
 };
 
 /// A barrier.

@@ -53,14 +53,26 @@ inline bool stepsPast(uint64_t most, uint64_t trips, uint64_t chunk, uint64_t wo
   return lastChunk >= workers && chunk * workers > most - lastChunk * chunk;
 }
 
-/// Calls `run(first, size)` for each of the worker's chunks.
-template <typename Run> void forEachChunk(uint64_t trips, uint64_t chunk, Worker worker, Run run) {
-  LoopShare share = shareOfLoop(trips, chunk, worker);
-  for (uint64_t first = share.first; share.size != 0; first += share.stride) {
-    run(first, std::min(share.size, trips - first));
-    if (trips - first <= share.stride)
-      break;
+struct Iterations {
+  bool empty() const { return begin == end; }
+
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
+/// The first of the worker's chunks that ends after iteration `from`.
+inline Iterations chunkAfter(uint64_t from, uint64_t trips, uint64_t chunk, Worker worker) {
+  if (from >= trips)
+    return {};
+  const LoopShare share = shareOfLoop(trips, chunk, worker);
+  uint64_t begin = share.first;
+  if (from >= begin + share.size) {
+    const uint64_t skipped = (from - begin - share.size) / share.stride + 1;
+    if (skipped > (trips - 1 - begin) / share.stride)
+      return {};
+    begin += skipped * share.stride;
   }
+  return {begin, begin + std::min(share.size, trips - begin)};
 }
 
 } // namespace ferry::host

@@ -52,6 +52,8 @@ int32_t defaultTeamCount(uint64_t tripCount, bool hasChunks, int32_t cores) {
   return static_cast<int32_t>(std::min<uint64_t>(tripCount, int64_t{cores} * perCore));
 }
 
+bool usesOwnTeam() { return mayLeadTeams() && !areCoresCrowded(); }
+
 /// Makes helpers work as the launching thread would have: with its stack size and floating-point
 /// environment. That thread gets the exception flags that they raise.
 class StandIns {
@@ -150,7 +152,7 @@ private:
     }
     if (start_.isLeagueVoid())
       return;
-    Duration cost = mayLeadTeams() ? kOwnTeamCost : kDeputiesCost;
+    Duration cost = usesOwnTeam() ? kOwnTeamCost : kDeputiesCost;
     if (mayReduce())
       cost += start_.teamCount * kTurnCost;
     // Spread out, a short region takes about twice as long in all, as its data moves between
@@ -181,7 +183,7 @@ private:
   }
 
   Duration spread() const {
-    const bool leads = mayLeadTeams();
+    const bool leads = usesOwnTeam();
     const Helpers helpers(leads ? HelperKind::OwnTeam : HelperKind::Deputies, start_.teamCount,
                           device_.threads);
     StandIns standIns(device_.threadStack);

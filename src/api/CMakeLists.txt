@@ -18,4 +18,10 @@ foreach(version 19.1 20.1 21.1 23.1)
     libomptarget.so.22.1 ${PROJECT_BINARY_DIR}/lib/libomptarget.so.${version})
 endforeach()
 
+# flang 22 reads bitcode of LLVM 22 or older, so it is made by that clang whatever builds the rest.
+add_custom_command(TARGET omptarget PRE_LINK VERBATIM WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src
+  COMMAND ${FERRY_CLANG} --no-default-config --target=${FERRY_TRIPLE} -std=c++23 -O2 -fPIC
+          -ffreestanding -fno-exceptions -DFERRY_AS_BITCODE -I. -c -emit-llvm api/loop_drivers.cpp
+          -o ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc)
+
 add_subdirectory(offload)

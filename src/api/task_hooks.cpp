@@ -120,18 +120,24 @@ std::optional<uint64_t> watchAllTasks() {
   uint64_t loads = moduleLoadCount();
   if (loads != seenLoads) {
     const link_map *ferry = linkMapOf(reinterpret_cast<const void *>(onTask));
-    bool isAll = forEachModule([&](const link_map &module, llvm::StringRef) {
+    bool isAll = true;
+    forEachModule([&](const link_map &module, llvm::StringRef) {
+      if (&module == ferry)
+        return;
       bool makesTasks = false;
       auto hookFor = [&](llvm::StringRef name) {
         void *hook = taskHookFor(name);
         makesTasks |= hook == reinterpret_cast<void *>(onTaskAfter);
         return hook;
       };
-      if (&module != ferry && redirectImports(module, hookFor) && makesTasks)
+      const Redirection done = redirectImports(module, hookFor);
+      isAll &= done.isComplete;
+      if (done.hasChanged && makesTasks)
         host_tasks::noteUnknown();
     });
-    if (isAll)
-      seenLoads = loads;
+    if (!isAll)
+      return std::nullopt;
+    seenLoads = loads;
   }
   return hasGccTasks ? std::nullopt : std::optional(loads);
 }

@@ -11,10 +11,7 @@
 namespace ferry {
 namespace {
 
-bool isBorrowable(const Item &item) {
-  return !item.type.any(MapType::Always | MapType::Hold | MapType::PointerAndObject |
-                        MapType::LookupOnly);
-}
+constexpr size_t kLargestDescriptor = 512;
 
 /// Keeping an alignment beyond an object's size costs padding, which tables with very many small
 /// mappings cannot afford. No access to the object can need it.
@@ -27,32 +24,111 @@ size_t alignmentInCrowd(size_t alignment, size_t size, size_t crowd) {
 
 } // namespace
 
+bool EnteringBinder::isBorrowable(const Item &item) const {
+  if (!item.type.any(MapType::Always | MapType::Hold | MapType::PointerAndObject |
+                     MapType::LookupOnly)) [[likely]]
+    return true;
+  return comparesDescriptors_ && !item.type.any(MapType::Hold | MapType::LookupOnly) &&
+         (!item.type.any(MapType::Always) ||
+          (!item.type.any(MapType::From) && item.range.size() <= kLargestDescriptor));
+}
+
 /// An attachment needs its target's binding, which only the table gives.
 bool EnteringBinder::isLookedUpAlone(const Item &item) const {
   return item.type.any(MapType::LookupOnly) && !work_.list.attachesAlways;
 }
 
-bool EnteringBinder::borrowAll() {
-  Loans &loans = work_.loans;
-  bool isAll = true;
-  for (Item &item : work_.list.items) {
-    if (isBorrowable(item) && loans.propose(item)) [[likely]]
-      continue;
-    if (isLookedUpAlone(item) && loans.lookUp(item))
-      continue;
-    if (!item.range.end && !item.type.any(MapType::Present)) // A null pointer.
-      item.binding = Item::kUnmatched;
-    else
-      isAll = false;
-  }
-  if (!isAll || work_.list.attachesAlways || attachesAlways_)
+/// Returns false if the item needs the table.
+inline bool EnteringBinder::proposeLoan(Item &item) {
+  if (isBorrowable(item) && work_.loans.propose(item)) [[likely]]
+    return true;
+  if (isLookedUpAlone(item) && work_.loans.lookUp(item))
+    return true;
+  if (item.range.end || item.type.any(MapType::Present))
     return false;
-  if (!loans.take()) [[unlikely]] {
+  item.binding = Item::kUnmatched; // A null pointer.
+  return true;
+}
+
+bool EnteringBinder::borrowAll() {
+  comparesDescriptors_ = work_.list.attachesAlways && work_.plan.copiesDirectly() &&
+                         !attachesAlways_ && !work_.table.sharesHostMemory() &&
+                         !work_.table.shared().any();
+  bool isAll = true;
+  if (comparesDescriptors_) {
+    isAll = proposeWithDescriptors();
+  } else {
+    for (Item &item : work_.list.items)
+      isAll &= proposeLoan(item);
+    isAll &= !work_.list.attachesAlways && !attachesAlways_;
+  }
+  if (!isAll)
+    return false;
+  if (!takeLoans()) [[unlikely]] {
     withdrawLoans();
     return false;
   }
   entered_.bindings.clear();
   entered_.hasNewEntries = entered_.attaches = false;
+  return true;
+}
+
+/// A pointer's target is borrowed only if the item before it holds the pointer, and is borrowed.
+bool EnteringBinder::proposeWithDescriptors() {
+  bool isAll = true;
+  Item *items = work_.list.items.data(), *next = items;
+  auto proposeUpTo = [&](const Item *end) {
+    for (; next < end; ++next)
+      isAll &= proposeLoan(*next);
+  };
+  for (const Attachment &attachment : work_.list.attachments) {
+    if (attachment.item == kNoIndex) {
+      isAll &= attachment.when == Attachment::When::EitherIsNew;
+      continue;
+    }
+    Item &target = items[attachment.item];
+    proposeUpTo(&target);
+    next = &target + 1;
+    const Item &holder = items[std::max(attachment.item, 1U) - 1];
+    isAll &= holder.binding == Item::kBorrowed && holder.range.contains(attachment.cell) &&
+             isBorrowable(target) && work_.loans.propose(target);
+  }
+  proposeUpTo(items + work_.list.items.size());
+  return isAll;
+}
+
+inline bool EnteringBinder::takeLoans() {
+  return work_.loans.take([&] { return !comparesDescriptors_ || areDescriptorsCurrent(); });
+}
+
+bool EnteringBinder::areDescriptorsCurrent() const {
+  const std::vector<Item> &items = work_.list.items;
+  auto pointer = work_.list.attachments.begin(), end = work_.list.attachments.end();
+  size_t loan = 0;
+  for (size_t index = 0; index < items.size(); ++index) {
+    const Item &item = items[index];
+    if (item.binding != Item::kBorrowed)
+      continue;
+    // The next pointer whose target is borrowed.
+    while (pointer != end && (pointer->item == kNoIndex || pointer->item < index ||
+                              items[pointer->item].binding != Item::kBorrowed))
+      ++pointer;
+    if (pointer != end && pointer->item == index) {
+      const Entry &holder = work_.loans.proposed(loan - 1);
+      if (holder.kind == EntryKind::AttachedPointer || holder.hasCopiesInFlight() ||
+          !holder.isAttached({pointer->cell, item.translatedBase()}))
+        return false;
+    }
+    const Entry &entry = work_.loans.proposed(loan++);
+    if (!item.type.all(MapType::Always | MapType::To))
+      continue;
+    HostRange sent = item.range;
+    if (pointer != end && pointer->cell.begin == sent.begin && sent.contains(pointer->cell))
+      sent.begin = pointer->cell.end;
+    if (!entry.range.contains(item.range) || entry.hasCopiesInFlight() ||
+        std::memcmp(sent.begin.pointer(), entry.translate(sent.begin).pointer(), sent.size()) != 0)
+      return false;
+  }
   return true;
 }
 
@@ -66,6 +142,7 @@ void EnteringBinder::withdrawLoans() {
 
 Error EnteringBinder::bindAndCount(bool isBorrowing) {
   isBorrowing_ = isBorrowing;
+  comparesDescriptors_ &= isBorrowing;
   entered_.bindings.clear();
   order_.clear();
   entered_.isInPlace = work_.table.sharesHostMemory();
@@ -88,7 +165,7 @@ Error EnteringBinder::bindAndCount(bool isBorrowing) {
     }
     if (outcome == Outcome::Bound) [[likely]] {
       // Taken under the shards, the loans are part of the same atomic step.
-      if (work_.loans.take()) [[likely]] {
+      if (takeLoans()) [[likely]] {
         count();
         return Error::success();
       }
@@ -259,7 +336,8 @@ uint32_t EnteringBinder::create(LockedIndex &index, EntryKind kind, HostRange ra
 Outcome EnteringBinder::bindAttachment(LockedIndex &index, Attachment &attachment) {
   attachment.cellBinding = attachment.targetBinding = kNoIndex;
   bool isAlways = attachment.when != Attachment::When::EitherIsNew || attachesAlways_;
-  if (!isAlways && !entered_.hasNewEntries)
+  if ((!isAlways && !entered_.hasNewEntries) ||
+      (attachment.item != kNoIndex && work_.list.items[attachment.item].binding == Item::kBorrowed))
     return Outcome::Bound;
   Found holder = index.find(attachment.cell);
   if (!holder)

@@ -55,7 +55,12 @@ public:
   [[gnu::flatten, gnu::noinline]] Error bindAndCount(bool isBorrowing);
 
 private:
+  bool isBorrowable(const Item &item) const;
   bool isLookedUpAlone(const Item &item) const;
+  bool proposeLoan(Item &item);
+  [[gnu::noinline]] bool proposeWithDescriptors();
+  bool takeLoans();
+  [[gnu::noinline]] bool areDescriptorsCurrent() const;
   [[gnu::cold, gnu::noinline]] void withdrawLoans();
   bool isWithinPatience(Outcome outcome) const;
   Outcome bindAll(LockedIndex &index);
@@ -75,6 +80,10 @@ private:
   Entered &entered_;
   const bool attachesAlways_ = settings().attachAlways;
   bool isBorrowing_ = false;
+  /// flang sends each descriptor again with `always`, and attaches its pointer anew. Where the host
+  /// can read the device's copy and finds that neither would change it, such items are borrowed
+  /// too.
+  bool comparesDescriptors_ = false;
   bool recordsInPlace_ = false;
   Obstacle obstacle_;
   /// The order in which sections are bound; empty for the order of the list.

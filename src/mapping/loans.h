@@ -63,17 +63,22 @@ public:
   bool isProposed(const Entry &entry) const;
   void withdraw() { count_ = 0; }
 
-  /// Takes all the proposed loans, or none.
-  bool take() {
+  /// Takes all the proposed loans, or none. `approves` may look at their entries, which cannot go
+  /// meanwhile, and refuse.
+  template <typename Check> bool take(Check approves) {
     if (count_ == 0)
       return true;
     Locked locked(lock_);
     for (uint32_t index = 0; index < count_; ++index)
       if (!lendsToMe(*loans_[index].entry, loans_[index].generation))
         return false;
+    if (!approves())
+      return false;
     outstanding_ = count_;
     return true;
   }
+  /// Loans are numbered in the order of their items.
+  const Entry &proposed(size_t number) const { return *loans_[number].entry; }
 
   /// Returns all loans, unless one was recalled: the region then owns a reference, and must exit
   /// in the general way, after convertAll().

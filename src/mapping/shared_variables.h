@@ -135,7 +135,7 @@ private:
   std::atomic<bool> hasAny_{false};
   std::atomic<bool> hasChangeable_{false};
   DriverMutex mutex_;
-  llvm::DenseMap<VariableCopy::Identity, Variable> variables_ FERRY_GUARDED_BY(mutex_);
+  std::map<VariableCopy::Identity, Variable> variables_ FERRY_GUARDED_BY(mutex_);
   /// The copies of shared variables, by their ends.
   std::map<DeviceAddress, VariableCopy> byAddress_ FERRY_GUARDED_BY(mutex_);
   /// The shared variables that each image's code may change.

@@ -7,6 +7,9 @@
 #include "support/message.h"
 #include "support/source_location.h"
 
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/Format.h"
+
 namespace ferry {
 namespace {
 
@@ -20,9 +23,16 @@ enum InfoBit : uint32_t {
   kInfoUnmapped = 64,
 };
 
-template <typename... Values>
-std::string infoLine(int32_t device, const char *pattern, const Values &...values) {
-  return format("omptarget device {0} info: {1}\n", device, format(pattern, values...));
+/// A construct may print dozens of lines, and reading a format takes longer than writing its text.
+std::string joined(const auto &...parts) {
+  llvm::SmallString<256> text;
+  llvm::raw_svector_ostream stream(text);
+  (stream << ... << parts);
+  return std::string(text);
+}
+
+std::string infoLine(int32_t device, const auto &...parts) {
+  return joined("omptarget device ", device, " info: ", parts..., "\n");
 }
 
 llvm::StringRef variableName(const char *text) { return SourceLocation::ofVariable(text).name; }
@@ -35,11 +45,11 @@ std::string titleOf(const Construct &construct) {
   const char *ending = construct.isNowait ? "_nowait_mapper" : "_mapper";
   switch (construct.kind) {
   case ConstructKind::EnterData:
-    return format("Entering OpenMP data region with being{0}", ending); // LLVM's spelling.
+    return joined("Entering OpenMP data region with being", ending); // LLVM's spelling.
   case ConstructKind::ExitData:
-    return format("Exiting OpenMP data region with end{0}", ending);
+    return joined("Exiting OpenMP data region with end", ending);
   case ConstructKind::Update:
-    return format("Updating data within the OpenMP data region with update{0}", ending);
+    return joined("Updating data within the OpenMP data region with update", ending);
   default:
     return "Entering OpenMP kernel";
   }
@@ -75,15 +85,15 @@ std::string existingLine(int32_t device, const ItemEvent &event) {
   const MappingInfo &mapping = event.mapping;
   bool isEntering = event.phase == MapPhase::Enter && !event.type.any(MapType::LookupOnly);
   bool isHold = event.type.any(MapType::Hold);
-  return infoLine(
-      device,
-      "Mapping exists{0} with HstPtrBegin={1}, TgtPtrBegin={2}, Size={3}, "
-      "DynRefCount={4}{5}, HoldRefCount={6}{7}{8}",
-      isEntering && event.type.any(MapType::Implicit) ? " (implicit)" : "", hex(event.range.begin),
-      hex(mapping.device + (event.range.begin - mapping.range.begin)), event.range.size(),
-      countText(mapping.dynamicCount), isHold ? "" : countChangeOf(event),
-      countText(mapping.holdCount), isHold ? countChangeOf(event) : "",
-      isEntering ? (", Name=" + variableName(event.name)).str() : "");
+  return infoLine(device, "Mapping exists",
+                  isEntering && event.type.any(MapType::Implicit) ? " (implicit)" : "",
+                  " with HstPtrBegin=", hex(event.range.begin),
+                  ", TgtPtrBegin=", hex(mapping.device + (event.range.begin - mapping.range.begin)),
+                  ", Size=", event.range.size(), ", DynRefCount=", countText(mapping.dynamicCount),
+                  isHold ? "" : countChangeOf(event),
+                  ", HoldRefCount=", countText(mapping.holdCount),
+                  isHold ? countChangeOf(event) : "",
+                  isEntering ? (", Name=" + variableName(event.name)).str() : "");
 }
 
 constinit std::atomic<uint32_t> infoBits{0};
@@ -96,14 +106,14 @@ public:
     if (!wantsInfo(kInfoArguments) || construct.kind == ConstructKind::Routine)
       return;
     const MapArguments &arguments = construct.arguments;
-    std::string lines =
-        infoLine(construct.device, "{0} at {1} with {2} arguments:", titleOf(construct),
-                 SourceLocation::ofConstruct(construct.location).place(), arguments.count);
+    std::string lines = infoLine(construct.device, titleOf(construct), " at ",
+                                 SourceLocation::ofConstruct(construct.location).place(), " with ",
+                                 arguments.count, " arguments:");
     for (uint32_t index = 0; index < arguments.count; ++index) {
       MapType type = MapType::fromCompiler(arguments.types[index]);
-      lines += infoLine(construct.device, "{0}({1})[{2}] {3}",
-                        clauseOf(type, arguments.sizes[index]), variableName(arguments.name(index)),
-                        arguments.sizes[index], type.any(MapType::Implicit) ? "(implicit)" : "");
+      lines += infoLine(construct.device, clauseOf(type, arguments.sizes[index]), "(",
+                        variableName(arguments.name(index)), ")[", arguments.sizes[index], "] ",
+                        type.any(MapType::Implicit) ? "(implicit)" : "");
     }
     printMessage(lines);
   }
@@ -122,21 +132,21 @@ public:
                      (event.action == ItemAction::Created && !mapping.hasOwnStorage());
     if (isInPlace) {
       if (wantsInfo(kInfoChanges) && event.phase == MapPhase::Enter)
-        printMessage(infoLine(device, "Return HstPtrBegin {0} Size={1} for unified shared memory",
-                              hex(event.range.begin), event.range.size()));
+        printMessage(infoLine(device, "Return HstPtrBegin ", hex(event.range.begin),
+                              " Size=", event.range.size(), " for unified shared memory"));
     } else if (event.action == ItemAction::Absent) {
       if (wantsInfo(kInfoUnmapped) && event.phase == MapPhase::Enter && event.range.begin &&
           !event.type.any(MapType::Implicit))
-        printMessage(infoLine(device, "variable {0} does not have a valid device counterpart",
-                              variableName(event.name)));
+        printMessage(infoLine(device, "variable ", variableName(event.name),
+                              " does not have a valid device counterpart"));
     } else if (event.action == ItemAction::Created) {
       if (wantsInfo(kInfoChanges))
-        printMessage(infoLine(
-            device,
-            "Creating new map entry with HstPtrBase={0}, HstPtrBegin={1}, TgtAllocBegin={2}, "
-            "TgtPtrBegin={2}, Size={3}, DynRefCount={4}, HoldRefCount={5}, Name={6}",
-            hex(mapping.base), hex(mapping.range.begin), hex(mapping.device), mapping.range.size(),
-            mapping.dynamicCount, mapping.holdCount, variableName(mapping.name)));
+        printMessage(
+            infoLine(device, "Creating new map entry with HstPtrBase=", hex(mapping.base),
+                     ", HstPtrBegin=", hex(mapping.range.begin),
+                     ", TgtAllocBegin=", hex(mapping.device), ", TgtPtrBegin=", hex(mapping.device),
+                     ", Size=", mapping.range.size(), ", DynRefCount=", mapping.dynamicCount,
+                     ", HoldRefCount=", mapping.holdCount, ", Name=", variableName(mapping.name)));
     } else if (wantsInfo(kInfoExisting)) {
       printMessage(existingLine(device, event));
     }
@@ -144,38 +154,35 @@ public:
 
   void storageReleasing(const Construct &, const StorageEvent &event) override {
     if (wantsInfo(kInfoChanges) && event.use == StorageEvent::Use::Mapping)
-      printMessage(
-          infoLine(event.device,
-                   "Removing map entry with HstPtrBegin={0}, TgtPtrBegin={1}, Size={2}, Name={3}",
-                   hex(event.host), hex(event.storage.begin), event.storage.size(),
-                   variableName(event.name)));
+      printMessage(infoLine(event.device, "Removing map entry with HstPtrBegin=", hex(event.host),
+                            ", TgtPtrBegin=", hex(event.storage.begin),
+                            ", Size=", event.storage.size(), ", Name=", variableName(event.name)));
   }
 
   void transferBegin(const Construct &, const TransferEvent &event) override {
     if (!wantsInfo(kInfoCopies) || event.purpose == TransferEvent::Purpose::Fill)
       return;
-    auto print = [&](int32_t device, const char *pattern) {
-      printMessage(infoLine(device, pattern, hex(event.source), hex(event.destination), event.size,
-                            variableName(event.name)));
+    auto print = [&](int32_t device, const char *way, const char *to) {
+      printMessage(infoLine(device, "Copying data from ", way, hex(event.source), to,
+                            hex(event.destination), ", Size=", event.size,
+                            ", Name=", variableName(event.name)));
     };
     if (event.sourceDevice == kHostDevice)
-      print(event.destinationDevice,
-            "Copying data from host to device, HstPtr={0}, TgtPtr={1}, Size={2}, Name={3}");
+      print(event.destinationDevice, "host to device, HstPtr=", ", TgtPtr=");
     else if (event.destinationDevice == kHostDevice)
-      print(event.sourceDevice,
-            "Copying data from device to host, TgtPtr={0}, HstPtr={1}, Size={2}, Name={3}");
+      print(event.sourceDevice, "device to host, TgtPtr=", ", HstPtr=");
   }
 
   void launchBegin(const Construct &construct, const LaunchEvent &event) override {
     if (!wantsInfo(kInfoLaunches))
       return;
     auto triple = [](const Dimensions &sizes) {
-      return format("[{0},{1},{2}]", sizes[0], sizes[1], sizes[2]);
+      return joined("[", sizes[0], ",", sizes[1], ",", sizes[2], "]");
     };
-    printMessage(format("\"PluginInterface\" device {0} info: Launching kernel {1} with {2} blocks "
-                        "and {3} threads in {4} mode\n",
-                        construct.device, event.kernel.name(), triple(event.geometry.teams),
-                        triple(event.geometry.threads), event.geometry.mode));
+    printMessage(joined("\"PluginInterface\" device ", construct.device, " info: Launching kernel ",
+                        event.kernel.name(), " with ", triple(event.geometry.teams), " blocks and ",
+                        triple(event.geometry.threads), " threads in ", event.geometry.mode,
+                        " mode\n"));
   }
 };
 
@@ -199,17 +206,21 @@ std::string formatMappings(Table &table, const char *location) {
   std::vector<MappingInfo> mappings = table.snapshot();
   if (mappings.empty())
     return infoLine(device, "OpenMP Host-Device pointer mappings table empty");
-  const char *row = "{0,-18} {1,-18} {2,-8} {3,-11} {4,-12} {5}";
-  std::string lines = infoLine(device, "OpenMP Host-Device pointer mappings after block at {0}:",
-                               SourceLocation::ofConstruct(location).place()) +
-                      infoLine(device, row, "Host Ptr", "Target Ptr", "Size (B)", "DynRefCount",
-                               "HoldRefCount", "Declaration");
+  auto row = [&](std::array<llvm::StringRef, 6> cells) {
+    using llvm::left_justify;
+    return infoLine(device, left_justify(cells[0], 18), " ", left_justify(cells[1], 18), " ",
+                    left_justify(cells[2], 8), " ", left_justify(cells[3], 11), " ",
+                    left_justify(cells[4], 12), " ", cells[5]);
+  };
+  std::string lines =
+      infoLine(device, "OpenMP Host-Device pointer mappings after block at ",
+               SourceLocation::ofConstruct(location).place(), ":") +
+      row({"Host Ptr", "Target Ptr", "Size (B)", "DynRefCount", "HoldRefCount", "Declaration"});
   for (const MappingInfo &mapping : mappings) {
     SourceLocation variable = SourceLocation::ofVariable(mapping.name);
-    lines +=
-        infoLine(device, row, hex(mapping.range.begin), hex(mapping.device), mapping.range.size(),
-                 countText(mapping.dynamicCount), countText(mapping.holdCount),
-                 format("{0} at {1}", variable.name, variable.place()));
+    lines += row({hex(mapping.range.begin), hex(mapping.device),
+                  std::to_string(mapping.range.size()), countText(mapping.dynamicCount),
+                  countText(mapping.holdCount), joined(variable.name, " at ", variable.place())});
   }
   return lines;
 }

@@ -31,15 +31,15 @@ Module moduleOf(const void *address);
 /// Whether `module` needs a library whose name starts with `prefix`.
 bool needsLibrary(const link_map &module, llvm::StringRef prefix);
 
-/// The module that holds `address`, or null. It takes no lock that a thread inside dlopen may hold.
+/// The module that holds `address`, or null. It never waits for another thread's constructors.
 const link_map *linkMapOf(const void *address);
 
 /// The module of a handle from dlopen.
 const link_map &linkMapOfHandle(void *handle);
 
-/// Visits the modules in load order, while none can come or go. It leaves out one that another
-/// thread is loading and has not relocated yet, and then returns false.
-bool forEachModule(llvm::function_ref<void(const link_map &, llvm::StringRef path)> visit);
+/// Visits the modules in load order, while none can come or go. Another thread may still be
+/// relocating the last ones.
+void forEachModule(llvm::function_ref<void(const link_map &, llvm::StringRef path)> visit);
 
 /// Grows with each module that is loaded.
 uint64_t moduleLoadCount();
@@ -55,8 +55,13 @@ bool cameWithProgram(const link_map &library);
 /// Gives the function that is to stand for the one of this name, or null to leave it alone.
 using Replacements = llvm::function_ref<void *(llvm::StringRef name)>;
 
-/// Redirects the functions that `module` imports. Returns whether that has changed any.
-bool redirectImports(const link_map &module, Replacements replacement);
+struct Redirection {
+  bool hasChanged = false;
+  /// False if it has left an import that the loader has yet to relocate.
+  bool isComplete = true;
+};
+/// Redirects the functions that `module` imports.
+Redirection redirectImports(const link_map &module, Replacements replacement);
 /// The same in every loaded module but Ferry, whose own calls so reach the real functions.
 void redirectImportsEverywhere(Replacements replacement);
 /// The same for the calls that `module` makes through the loader to a function that it exports.

@@ -1,6 +1,7 @@
 #include "platform/module_imports.h"
 
 #include "platform/pages.h"
+#include "platform/peek.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
@@ -10,29 +11,35 @@
 namespace ferry {
 namespace {
 
-/// The pages that the loader protected after relocating them.
-HostRange readOnlyPagesOf(const link_map &module) {
-  HostRange relocated = moduleOf(module.l_ld).relocated;
-  return {pageOf(relocated.begin), pageOf(relocated.end)};
+/// Until then a slot holds 0, or an address as in the module's file.
+bool isRelocated(const Module &module, HostAddress slot) {
+  const uintptr_t value = std::atomic_ref(*slot.pointer<uintptr_t>()).load();
+  return module.isProgram || (value != 0 && value >= module.memory.size());
 }
 
 /// Returns whether that has changed it.
-bool storeImport(const link_map &module, HostAddress slot, void *function) {
+bool storeImport(const Module &module, HostAddress slot, void *function) {
   std::atomic_ref import(*slot.pointer<void *>());
   if (import.load() == function)
     return false;
-  bool isReadOnly = readOnlyPagesOf(module).contains(slot);
-  if (isReadOnly && !protectPages(slot.pointer(), 1, PROT_READ | PROT_WRITE))
+  if (!HostRange{pageOf(module.relocated.begin), pageOf(module.relocated.end)}.contains(slot)) {
+    import.store(function);
+    return true;
+  }
+  // The loader protects the page once it has finished, so one that is writable must stay so.
+  if (tryWrite(slot, {reinterpret_cast<const std::byte *>(&function), sizeof function}))
+    return true;
+  if (!protectPages(slot.pointer(), 1, PROT_READ | PROT_WRITE))
     return false;
   import.store(function);
-  if (isReadOnly)
-    protectPages(slot.pointer(), 1, PROT_READ);
+  protectPages(slot.pointer(), 1, PROT_READ);
   return true;
 }
 
-bool redirectSlots(const link_map &module,
-                   llvm::function_ref<void *(const Elf64_Sym &, llvm::StringRef)> replacement) {
-  bool hasChanged = false;
+Redirection
+redirectSlots(const link_map &module,
+              llvm::function_ref<void *(const Elf64_Sym &, llvm::StringRef)> replacement) {
+  Redirection done;
   const auto *symbols = dynamicTable<Elf64_Sym>(module, DT_SYMTAB);
   const auto *names = dynamicTable<char>(module, DT_STRTAB);
   forEachRelocation(module, [&](const Elf64_Rela &relocation) {
@@ -40,10 +47,16 @@ bool redirectSlots(const link_map &module,
     if (type != cpu::kCallRelocation && type != cpu::kAddressRelocation)
       return;
     const Elf64_Sym &symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-    if (void *function = replacement(symbol, names + symbol.st_name))
-      hasChanged |= storeImport(module, HostAddress(module.l_addr + relocation.r_offset), function);
+    void *function = replacement(symbol, names + symbol.st_name);
+    if (!function)
+      return;
+    const HostAddress slot(module.l_addr + relocation.r_offset);
+    if (const Module whole = moduleOf(module.l_ld); isRelocated(whole, slot))
+      done.hasChanged |= storeImport(whole, slot, function);
+    else if (ELF64_ST_BIND(symbol.st_info) != STB_WEAK)
+      done.isComplete = false;
   });
-  return hasChanged;
+  return done;
 }
 
 } // namespace
@@ -64,7 +77,7 @@ void forEachRelocation(const link_map &module, llvm::function_ref<void(const Elf
   llvm::for_each(table(DT_RELA, DT_RELASZ).drop_front(dynamicValue(module, DT_RELACOUNT)), visit);
 }
 
-bool redirectImports(const link_map &module, Replacements replacement) {
+Redirection redirectImports(const link_map &module, Replacements replacement) {
   return redirectSlots(module, [&](const Elf64_Sym &symbol, llvm::StringRef name) {
     // A symbol with a value is the module's own, or the stub that stands for the function in the
     // whole process, which a replacement would call too.

@@ -25,6 +25,14 @@ inline bool protectPages(const void *begin, size_t size, int access) {
   return mprotect(first.pointer(), HostAddress(begin) + size - first, access) == 0;
 }
 
+/// Asks for huge pages where they lie wholly within the bytes, which are about to be written.
+inline void preferHugePages(HostRange written) {
+  const size_t head = -written.begin.value() % kHugePageSize;
+  if (written.size() >= head + kHugePageSize)
+    madvise((written.begin + head).pointer(),
+            (written.size() - head) / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
+}
+
 inline size_t physicalMemory() { return sysconf(_SC_PHYS_PAGES) * kPageSize; }
 
 } // namespace ferry

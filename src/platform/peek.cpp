@@ -31,4 +31,11 @@ std::vector<std::byte> peekPrefix(HostRange bytes) {
   return copy;
 }
 
+bool tryWrite(HostAddress to, llvm::ArrayRef<std::byte> bytes) {
+  iovec local{const_cast<std::byte *>(bytes.data()), bytes.size()};
+  iovec remote{to.pointer(), bytes.size()};
+  return process_vm_writev(getpid(), &local, 1, &remote, 1, 0) ==
+         static_cast<ssize_t>(bytes.size());
+}
+
 } // namespace ferry

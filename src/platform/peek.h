@@ -3,6 +3,8 @@
 
 #include "support/address.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 #include <optional>
 #include <vector>
 
@@ -21,5 +23,8 @@ template <typename T> std::optional<T> peek(HostAddress address, HostAddress rea
   bool wasRead = peekWords(&value, HostRange::ofSize(address, sizeof value), readable);
   return wasRead ? std::optional(value) : std::nullopt;
 }
+
+/// False, and no fault, if the bytes at `to` are not writable.
+bool tryWrite(HostAddress to, llvm::ArrayRef<std::byte> bytes);
 
 } // namespace ferry

@@ -20,21 +20,21 @@ bool canRun(const Device &device, const Library &library) {
   });
 }
 
-/// Those that can run some registered library, GPUs first.
-std::vector<Device *> findUsableDevices() {
+/// Those that can run some library that has come since that version, GPUs first.
+std::vector<Device *> findUsableDevices(uint64_t since) {
   Registry &registry = Registry::instance();
   std::vector<Device *> usable;
   for (Plugin *plugin : allPlugins()) {
     bool isWanted = false;
     registry.forEachLibrary(
-        [&](const Library &library) { isWanted |= library.hasImageOf(plugin->kind()); });
+        [&](const Library &library) { isWanted |= library.hasImageOf(plugin->kind()); }, since);
     if (!isWanted)
       continue;
     // Opening the driver uses the dynamic loader, so it is done between two holds of the lock.
     for (Device *device : plugin->devices()) {
       bool isUsable = false;
-      registry.forEachLibrary(
-          [&](const Library &library) { isUsable |= canRun(*device, library); });
+      registry.forEachLibrary([&](const Library &library) { isUsable |= canRun(*device, library); },
+                              since);
       if (isUsable)
         usable.push_back(device);
     }
@@ -43,18 +43,21 @@ std::vector<Device *> findUsableDevices() {
 }
 
 /// Warns, once in a process, if it has GPU images and no GPU for any of them.
-void explainAnyFallback(llvm::ArrayRef<Device *> usable) {
+void explainAnyFallback(std::vector<Device *> usable, uint64_t since) {
   static constinit std::atomic<bool> hasWarned{false};
-  if (!settings().fallbackWarning || (!usable.empty() && usable.front()->isGpu()))
+  DeviceList::forEachKnown([&](OffloadDevice &known) { usable.push_back(&known.driver); });
+  if (!settings().fallbackWarning || llvm::any_of(usable, std::mem_fn(&Device::isGpu)))
     return;
   std::vector<ImageTarget> images;
   bool requiresSharedMemory = false;
-  Registry::instance().forEachLibrary([&](const Library &library) {
-    requiresSharedMemory |= library.requiresSharedMemory;
-    for (const ImageTarget &image : library.images)
-      if (image.isForGpu())
-        images.push_back({image.kind, image.architecture});
-  });
+  Registry::instance().forEachLibrary(
+      [&](const Library &library) {
+        requiresSharedMemory |= library.requiresSharedMemory;
+        for (const ImageTarget &image : library.images)
+          if (image.isForGpu())
+            images.push_back({image.kind, image.architecture});
+      },
+      since);
   if (images.empty() || hasWarned.exchange(true))
     return;
   bool isMandatory = libomp::offloadPolicy() == OffloadPolicy::Mandatory;
@@ -73,20 +76,23 @@ int32_t DeviceList::count() {
 }
 
 void DeviceList::discover() {
-  uint64_t version = Registry::version();
+  const uint64_t since = discoveredVersion_.load(std::memory_order_acquire);
+  const uint64_t version = Registry::version();
   if (libomp::offloadPolicy() != OffloadPolicy::Disabled) {
-    std::vector<Device *> usable = findUsableDevices();
-    explainAnyFallback(usable);
+    std::vector<Device *> usable = findUsableDevices(since);
+    explainAnyFallback(usable, since);
     if (settings().devicePerRank && !usable.empty()) {
       bool hasChosen = count_.load(std::memory_order_acquire) != 0;
       usable = hasChosen ? std::vector<Device *>() : std::vector{&deviceOfThisRank(usable)};
     }
     // A library that has gone in the meantime adds no device.
     for (Device *device : usable)
-      Registry::instance().forEachLibrary([&](const Library &library) {
-        if (canRun(*device, library))
-          number(*device);
-      });
+      Registry::instance().forEachLibrary(
+          [&](const Library &library) {
+            if (canRun(*device, library))
+              number(*device);
+          },
+          since);
   }
   discoveredVersion_.store(version, std::memory_order_release);
 }

@@ -20,7 +20,7 @@ void Registry::add(Library library) {
     if (library.hasImageOf(plugin->kind()))
       plugin->prepare();
   Locked locked(mutex_);
-  if (llvm::any_of(records_, [&](auto &record) { return record->library.key == library.key; }))
+  if (!versionByKey_.try_emplace(HostAddress(library.key).value(), version()).second)
     return;
   Record &record = *records_.emplace_back(new Record{std::move(library), version(), {}});
   auto kernels = llvm::make_filter_range(record.library.symbols, [](const LibrarySymbol &symbol) {
@@ -44,9 +44,10 @@ void Registry::remove(const void *key, HostRange module) {
 
 std::unique_ptr<Registry::Record> Registry::unlist(const void *key, HostRange module) {
   Locked locked(mutex_);
-  auto found = llvm::find_if(records_, [&](auto &each) { return each->library.key == key; });
-  if (found == records_.end())
+  auto known = versionByKey_.extract(HostAddress(key).value());
+  if (!known)
     return nullptr;
+  auto found = records_.end() - std::ssize(recordsFrom(known.mapped()));
   FERRY_DEBUG("unregistering library {0}", key);
   std::unique_ptr<Record> record = std::move(*found);
   records_.erase(found);
@@ -182,9 +183,9 @@ Error Registry::explainMissingImage(const Library &library, const OffloadDevice 
   return makeError(std::move(failure));
 }
 
-void Registry::forEachLibrary(llvm::function_ref<void(const Library &)> visit) {
+void Registry::forEachLibrary(llvm::function_ref<void(const Library &)> visit, uint64_t since) {
   Locked locked(mutex_);
-  for (const std::unique_ptr<Record> &record : records_)
+  for (const std::unique_ptr<Record> &record : recordsFrom(since))
     visit(record->library);
 }
 

@@ -31,8 +31,8 @@ public:
   /// Null if no library has the region. The device must be up to date.
   Expected<Kernel *> findKernel(const void *region, const OffloadDevice &device);
 
-  /// Runs `visit` on each library, under the lock.
-  void forEachLibrary(llvm::function_ref<void(const Library &)> visit);
+  /// Runs `visit`, under the lock, on each library that has come since that version.
+  void forEachLibrary(llvm::function_ref<void(const Library &)> visit, uint64_t since = 0);
 
   void lockForFork() FERRY_ACQUIRE(mutex_) { mutex_.lock(); }
   void unlockAfterFork() FERRY_RELEASE(mutex_) { mutex_.unlock(); }
@@ -71,6 +71,7 @@ private:
   DriverMutex mutex_;
   News news_; ///< Added to under the lock.
   std::vector<std::unique_ptr<Record>> records_ FERRY_GUARDED_BY(mutex_);
+  std::map<uintptr_t, uint64_t> versionByKey_ FERRY_GUARDED_BY(mutex_);
   /// By number, as the hash for pointers gives consecutive bytes the same place.
   llvm::DenseMap<uintptr_t, Region> regions_ FERRY_GUARDED_BY(mutex_);
   std::vector<OffloadDevice *> devicesInUse_ FERRY_GUARDED_BY(mutex_);

@@ -49,15 +49,26 @@ public:
     FERRY_TRY_ASSIGN(Allocation made,
                      device ? device->allocator(allocation.kind).allocate(size, alignment)
                             : allocateOnHost(size));
-    allocation.range = DeviceRange::ofSize(made.address, size);
-    allocation.block = made.block;
+    // Field by field: reading back as a whole what has just been written in words stalls.
+    auto describe = [&, kind = allocation.kind, api = allocation.api,
+                     owner = allocation.owner](UserAllocation &record) {
+      record.range.begin = made.address;
+      record.range.end = made.address + size;
+      record.block.slab = made.block.slab;
+      record.block.index = made.block.index;
+      record.device = device;
+      record.owner = owner;
+      record.kind = kind;
+      record.api = api;
+    };
+    describe(allocation);
     if (allocation.api == UserApi::Ol) {
       Locked locked(sortedLock_);
-      sorted_.try_emplace(made.address, allocation);
+      describe(sorted_[made.address]);
     } else {
       Stripe &stripe = stripeOf(made.address);
       Locked locked(stripe.lock);
-      stripe.byStart.insert_or_assign(made.address.value(), allocation);
+      describe(stripe.byStart[made.address.value()]);
     }
     return Error::success();
   }
@@ -81,16 +92,21 @@ public:
   template <typename Test>
   [[gnu::always_inline]] UserAllocation findOfOl(DeviceAddress address, Test isToGo) {
     Locked locked(sortedLock_);
-    auto found = sorted_.lower_bound(address);
-    if (!found->second.range.contains(address))
-      return {};
+    auto found = around(address);
     UserAllocation allocation = found->second;
-    if (isToGo(allocation))
+    if (allocation && isToGo(allocation))
       sorted_.erase(found);
     return allocation;
   }
   [[gnu::always_inline]] UserAllocation findOfOl(DeviceAddress address) {
     return findOfOl(address, [](auto &) { return false; });
+  }
+
+  /// Both ends of a copy, for the price of one lock.
+  [[gnu::always_inline]] std::array<UserAllocation, 2> findOfOl(DeviceAddress first,
+                                                                DeviceAddress second) {
+    Locked locked(sortedLock_);
+    return {around(first)->second, around(second)->second};
   }
 
   /// In no order.
@@ -116,12 +132,18 @@ private:
   }
   static Expected<Allocation> allocateOnHost(size_t size);
 
+  using Sorted = absl::btree_map<DeviceAddress, UserAllocation, std::greater<>>;
+  /// The empty block if there is none.
+  Sorted::iterator around(DeviceAddress address) FERRY_REQUIRES(sortedLock_) {
+    auto found = sorted_.lower_bound(address);
+    return found->second.range.contains(address) ? found : std::prev(sorted_.end());
+  }
+
   std::array<Stripe, 32> stripes_;
   SpinLock sortedLock_;
   /// By falling start, so that lower_bound finds the block around an address. The empty block at 0
   /// ends every search, and keeps the tree from making and freeing its root with each allocation.
-  absl::btree_map<DeviceAddress, UserAllocation, std::greater<>> sorted_
-      FERRY_GUARDED_BY(sortedLock_);
+  Sorted sorted_ FERRY_GUARDED_BY(sortedLock_);
 };
 
 inline UserAllocations &userAllocations() { return immortal<UserAllocations>(); }

@@ -2,11 +2,13 @@
 
 #include "support/error.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <array>
 
 namespace ferry {
 
-std::string hex(uintptr_t value) { return format("{0:x16}", value); }
+std::string hex(uintptr_t value) { return "0x" + llvm::utohexstr(value, /*LowerCase=*/true, 16); }
 
 std::string readableSize(uint64_t bytes) {
   constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

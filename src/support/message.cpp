@@ -10,7 +10,7 @@ void printMessage(llvm::StringRef lines) {
   std::string ranked;
   if (std::optional<uint32_t> rank = jobPlace().rank) {
     for (; !lines.empty(); lines = lines.split('\n').second)
-      ranked += format("[rank {0}] {1}\n", *rank, lines.split('\n').first);
+      ranked += ("[rank " + llvm::Twine(*rank) + "] " + lines.split('\n').first + "\n").str();
     lines = ranked;
   }
   std::fwrite(lines.data(), 1, lines.size(), stderr);

@@ -56,7 +56,8 @@ SourceLocation SourceLocation::ofVariable(const char *text) {
 }
 
 std::string SourceLocation::place() const {
-  return format("{0}:{1}:{2}", file.substr(file.rfind('/') + 1), line, column);
+  return (file.substr(file.rfind('/') + 1) + ":" + llvm::Twine(line) + ":" + llvm::Twine(column))
+      .str();
 }
 
 std::optional<RegionName> RegionName::ofKernel(llvm::StringRef kernel) {

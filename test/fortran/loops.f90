@@ -3,6 +3,7 @@
 ! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 ! RUN: %fc %s -o %t && env OMP_NUM_THREADS=4 %run %t
 ! RUN: %fc -O3 %s -o %t && env OMP_NUM_THREADS=12 %run %t
+! RUN: %fc -O3 %loop-bitcode %s -o %t && env OMP_NUM_THREADS=12 %run %t
 program loops
   use omp_lib
   implicit none

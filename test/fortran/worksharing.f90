@@ -4,6 +4,7 @@
 ! REASON: It tests the CPU devices, for which LLVM's runtime cannot link this.
 ! RUN: %fc %s -o %t && env OMP_NUM_THREADS=2 %run %t
 ! RUN: env OMP_NUM_THREADS=5 %run %t
+! RUN: %fc -O2 %loop-bitcode %s -o %t && env OMP_NUM_THREADS=5 %run %t
 program worksharing
   implicit none
   integer, parameter :: n = 50000, forms = 4

@@ -18,6 +18,9 @@ struct Request {
   bool devicePerRank = false;
   bool isQuiet = false;
   bool asMarkdown = false;
+  bool forCompiling = false;
+  bool forLinking = false;
+  bool forGpu = false;
   std::optional<std::string> json;
   std::optional<std::string> trace;
 };
@@ -29,6 +32,7 @@ Expected<int> profileProgram(const Request &request);
 
 Expected<int> listDevices(const Request &request);
 Expected<int> listSettings(const Request &request);
+Expected<int> printFlags(const Request &request);
 Expected<int> reportProfiles(const Request &request);
 
 } // namespace ferry::tool

@@ -28,8 +28,11 @@ const Option kTrace{"--trace", &Request::trace, "Save a Chrome trace in FILE, fo
 const Option kQuiet{"--quiet", &Request::isQuiet, "Print no table; only save the files."};
 const Option kMarkdown{"--markdown", &Request::asMarkdown,
                        "Print what each setting means, and its default."};
+const Option kCompile{"--compile", &Request::forCompiling, "Print only the flags for compiling."};
+const Option kLink{"--link", &Request::forLinking, "Print only the flags for linking."};
+const Option kGpu{"--gpu", &Request::forGpu, "Leave out what does not link into GPU code."};
 
-enum class Operands : uint8_t { None, OptionalProgram, CommandLine, Files };
+enum class Operands : uint8_t { None, OptionalProgram, Compiler, CommandLine, Files };
 
 struct Command {
   StringRef name;
@@ -51,13 +54,15 @@ const Command kCommands[] = {
      "Print a saved profile, or merge those of many ranks."},
     {"devices", listDevices, Operands::OptionalProgram, {},
      "List the devices, and say which of a program's images each can run."},
+    {"flags", printFlags, Operands::Compiler, {kCompile, kLink, kGpu},
+     "Print what to add to the command line of clang or flang."},
     {"settings", listSettings, Operands::None, {kMarkdown},
      "Show the value that each setting has in this environment."}};
 // clang-format on
 
 std::string usageLine(const Command &command) {
-  constexpr const char *kOperandNames[] = {"", " [PROGRAM]", " [--] PROGRAM [ARGUMENT...]",
-                                           " FILE..."};
+  constexpr const char *kOperandNames[] = {"", " [PROGRAM]", " clang|flang",
+                                           " [--] PROGRAM [ARGUMENT...]", " FILE..."};
   return format("usage: ferry {0}{1}{2}", command.name,
                 command.options.empty() ? "" : " [OPTION...]",
                 kOperandNames[static_cast<size_t>(command.operands)]);
@@ -129,6 +134,9 @@ Error checkOperands(const Command &command, llvm::ArrayRef<char *> operands) {
   if (takesMany && operands.empty())
     return makeError(ErrorCode::InvalidArgument, "'ferry {0}' needs {1}", command.name,
                      command.operands == Operands::Files ? "a saved profile" : "a program to run");
+  if (command.operands == Operands::Compiler && operands.empty())
+    return makeError(ErrorCode::InvalidArgument, "'ferry {0}' needs a compiler's name",
+                     command.name);
   size_t most = command.operands == Operands::None ? 0 : 1;
   if (!takesMany && operands.size() > most)
     return makeError(ErrorCode::InvalidArgument, "unexpected argument '{0}'", operands[most]);
@@ -137,6 +145,13 @@ Error checkOperands(const Command &command, llvm::ArrayRef<char *> operands) {
 
 int runCommand(const Command &command, llvm::ArrayRef<char *> words) {
   Request request;
+  // Options may follow a compiler's name.
+  std::vector<char *> reordered;
+  if (command.operands == Operands::Compiler) {
+    reordered = words.vec();
+    std::ranges::stable_partition(reordered, [](const char *word) { return *word == '-'; });
+    words = reordered;
+  }
   // Options end at the first other word, as the rest may be the program's own.
   while (!words.empty() && StringRef(words.front()).starts_with("-")) {
     if (asksForHelp(words.front()))

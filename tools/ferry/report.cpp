@@ -174,7 +174,7 @@ Expected<int> reportProfiles(const Request &request) {
     if (!loaded)
       return makeError(ErrorCode::InvalidArgument, "cannot read '{0}': {1}", printable(path),
                        takeFailure(loaded.takeError()).message);
-    if (!job.add(*loaded))
+    if (request.operands.size() > 1 && !job.add(*loaded))
       warn(format("'{0}' repeats an earlier file, and is left out", printable(path)));
     else if (++count == 1)
       text = describeProfile(*loaded, Detail::All);

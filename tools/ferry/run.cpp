@@ -107,7 +107,7 @@ Error setOutputFile(const char *variable, const std::optional<std::string> &path
 
 } // namespace
 
-Expected<std::string> preferOwnLibraries() {
+Expected<std::string> ownLibraryFolder() {
   llvm::SmallString<128> folder;
   FERRY_TRY(llvm::errorCodeToError(llvm::sys::fs::real_path("/proc/self/exe", folder)));
   llvm::sys::path::append(folder, "../../lib");
@@ -120,8 +120,13 @@ Expected<std::string> preferOwnLibraries() {
     return makeError(ErrorCode::Unsupported,
                      "the dynamic loader cannot search '{0}', as it holds a ':' or ';'; move Ferry",
                      folder.str().str());
-  prependToList("LD_LIBRARY_PATH", folder.str().str());
   return folder.str().str();
+}
+
+Expected<std::string> preferOwnLibraries() {
+  FERRY_TRY_ASSIGN(std::string folder, ownLibraryFolder());
+  prependToList("LD_LIBRARY_PATH", folder);
+  return folder;
 }
 
 Expected<int> runProgram(const Request &request) { return becomeProgram(request); }

@@ -4,7 +4,9 @@
 
 namespace ferry::tool {
 
-/// Puts the `lib` folder beside this command's first in LD_LIBRARY_PATH, and returns it.
+/// The `lib` folder beside this command's.
+Expected<std::string> ownLibraryFolder();
+/// Puts that folder first in LD_LIBRARY_PATH, and returns it.
 Expected<std::string> preferOwnLibraries();
 
 } // namespace ferry::tool

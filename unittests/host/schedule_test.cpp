@@ -8,6 +8,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
+void forEachChunk(uint64_t trips, uint64_t chunk, Worker worker, auto run) {
+  for (Iterations next; next = chunkAfter(next.end, trips, chunk, worker), !next.empty();)
+    run(next.begin, next.end - next.begin);
+}
+
 void expectEachIterationOnce(uint64_t trips, uint64_t chunk, uint64_t workers) {
   std::vector<int> runs(trips);
   for (uint64_t number = 0; number < workers; ++number) {

@@ -1,9 +1,11 @@
 // The order of the steps at fork and at exit, and how Ferry's threads start.
 #include "platform/lifetime.h"
+#include "platform/module.h"
 #include "platform/thread.h"
 
 #include <csignal>
 #include <cstdio>
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 
@@ -69,6 +71,23 @@ bool isBlockedInNewThread(int signal, ThreadOptions options) {
   auto ask = [&] { pthread_sigmask(SIG_BLOCK, nullptr, &blocked); };
   llvm::cantFail(Thread::start("ferry-test", ask, options)).join();
   return sigismember(&blocked, signal) == 1;
+}
+
+TEST(Modules, AreFoundAsTheyComeAndGo) {
+  const link_map *program = linkMapOf(reinterpret_cast<void *>(&moduleLoadCount));
+  for (int round = 0; round < 3; ++round) {
+    void *handle = dlopen("libresolv.so.2", RTLD_NOW);
+    ASSERT_TRUE(handle) << dlerror();
+    const void *function = dlsym(handle, "ns_get16");
+    EXPECT_EQ(linkMapOf(function), &linkMapOfHandle(handle));
+    EXPECT_FALSE(moduleOf(function).isProgram);
+    dlclose(handle);
+    EXPECT_EQ(linkMapOf(function) != nullptr,
+              dlopen("libresolv.so.2", RTLD_NOW | RTLD_NOLOAD) != nullptr);
+    EXPECT_EQ(linkMapOf(reinterpret_cast<void *>(&moduleLoadCount)), program);
+  }
+  EXPECT_TRUE(moduleOf(reinterpret_cast<void *>(&moduleLoadCount)).isProgram);
+  EXPECT_EQ(linkMapOf(&program), nullptr);
 }
 
 TEST(Thread, TakesTheProgramsSignalsOnlyIfItRunsItsCode) {

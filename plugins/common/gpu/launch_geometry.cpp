@@ -101,11 +101,11 @@ Geometry chooseGeometry(const KernelEnvironment &environment, const KernelLimits
                         const Settings &settings) {
   if (environment.mode == ExecutionMode::Bare || launch.exactGeometry ||
       launch.abi == KernelAbi::Plain) {
-    Geometry exact{launch.teams, launch.threads, executionModeName(ExecutionMode::Bare)};
-    exact.teams[0] = std::max(exact.teams[0], 1U);
-    if (exact.threads[0] == 0)
-      exact.threads[0] = std::min(rules.defaultThreads, limits.maxThreads);
-    return exact;
+    const auto &[teams, threads] = std::tie(launch.teams, launch.threads);
+    return {{std::max(teams[0], 1U), teams[1], teams[2]},
+            {threads[0] != 0 ? threads[0] : std::min(rules.defaultThreads, limits.maxThreads),
+             threads[1], threads[2]},
+            executionModeName(ExecutionMode::Bare)};
   }
   const DeviceSettings &device = settings.gpus.of(launch.deviceNumber);
   const uint32_t asked = launch.threads[0] != 0 ? launch.threads[0] : device.threads.outermost;

@@ -3,6 +3,7 @@
 #include "platform/cpu/cpu.h"
 #include "platform/libomp.h"
 #include "platform/lifetime.h"
+#include "plugins/host/history.h"
 #include "plugins/host/threads/deputy.h"
 #include "plugins/host/threads/leader.h"
 
@@ -58,8 +59,28 @@ private:
   std::array<std::atomic<uint64_t>, CPU_SETSIZE / 64> taken_{};
 };
 
-[[gnu::tls_model(
-    "initial-exec")]] constinit thread_local std::chrono::steady_clock::time_point lastFullTeam;
+using Clock = std::chrono::steady_clock;
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Clock::time_point lastFullTeam;
+
+constinit std::atomic<Clock::time_point> crowdedUntil{};
+
+/// A quiet machine has a stall now and then too. So each is remembered for some times its length,
+/// and only several that overlap in that way count.
+void noteStall(Duration stall, Clock::time_point now) {
+  using namespace std::chrono_literals;
+  constexpr Duration kShortest = 700us; // Far more than it takes to wake a team.
+  constexpr Duration kTimeSlice = 4ms, kCrowdedFor = 1s;
+  constexpr int kTimesRemembered = 8;
+  static constinit std::atomic<Clock::time_point> rememberedUntil{};
+  if (stall < kShortest)
+    return;
+  const Clock::time_point until =
+      std::max(rememberedUntil.load(), now) + kTimesRemembered * std::min(stall, kTimeSlice);
+  rememberedUntil = until;
+  if (until > now + 2 * kTimesRemembered * kTimeSlice)
+    crowdedUntil = now + kCrowdedFor;
+}
 
 } // namespace
 
@@ -88,7 +109,17 @@ void Helpers::run(llvm::function_ref<void(int32_t)> job) const {
   };
   if (kind_ == HelperKind::Deputies)
     return runWithDeputies(0, help);
-  forkHere(threads_, 0, [&](int32_t, int32_t thread) { help(thread); });
+  // What passes outside the threads' own work is the wait for one that has lost its core.
+  std::atomic<Clock::rep> longestShare{0};
+  const Clock::time_point start = Clock::now();
+  forkHere(threads_, 0, [&](int32_t, int32_t thread) {
+    const Clock::rep share = timeOf([&] { help(thread); }).count();
+    for (Clock::rep known = longestShare.load(std::memory_order_relaxed);
+         known < share && !longestShare.compare_exchange_weak(known, share);)
+      ;
+  });
+  const Clock::time_point end = Clock::now();
+  noteStall(end - start - Duration(longestShare), end);
 }
 
 /// Waking a thread takes microseconds, so each wakes two more.
@@ -143,13 +174,20 @@ bool Parts::claimNext(Claim &claim) {
   return false;
 }
 
-void noteOwnTeamAwake() { lastFullTeam = std::chrono::steady_clock::now(); }
+bool areCoresCrowded() {
+  Clock::time_point until = crowdedUntil.load(std::memory_order_relaxed);
+  if (until == Clock::time_point()) [[likely]]
+    return false;
+  return Clock::now() < until || !crowdedUntil.compare_exchange_strong(until, {});
+}
+
+void noteOwnTeamAwake() { lastFullTeam = Clock::now(); }
 
 bool isOwnTeamAwake() {
   // A tenth of the time that libomp spins by default.
   constexpr std::chrono::milliseconds kRecent(20);
-  return std::chrono::steady_clock::now() - lastFullTeam < kRecent && libomp::activeLevel() == 0 &&
-         libomp::blockTime() >= kRecent.count();
+  return Clock::now() - lastFullTeam < kRecent && !areCoresCrowded() &&
+         libomp::activeLevel() == 0 && libomp::blockTime() >= kRecent.count();
 }
 
 } // namespace ferry::host

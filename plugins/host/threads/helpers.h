@@ -73,6 +73,10 @@ private:
   llvm::SmallVector<uint8_t, 512> isClaimed_;
 };
 
+/// Whether a team has lately waited for a thread that had lost its core, as to another process. A
+/// team of libomp's waits for all its threads. Deputies that are late are left out instead.
+bool areCoresCrowded();
+
 /// Whether this thread's own team has been on every core so recently that it is still spinning.
 bool isOwnTeamAwake();
 void noteOwnTeamAwake();

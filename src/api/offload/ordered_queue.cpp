@@ -37,6 +37,8 @@ thread_local const OrderedQueue *backlogOfThisThread = nullptr;
 OrderedQueue::~OrderedQueue() {
   if (isOnBusyList_)
     immortal<BusyQueues>().remove(*this);
+  if (Event *spare = spareEvent_)
+    listed.events.giveBack(std::unique_ptr<Event>(spare));
   // There is no work left, so this only asks whether the queue is fit for another owner.
   if (!llvm::errorToBool(queue_->wait()))
     listed.queues.giveBack(std::move(queue_));
@@ -148,11 +150,24 @@ Expected<std::shared_ptr<Milestone>> OrderedQueue::mark() {
   return milestone;
 }
 
+inline Expected<std::unique_ptr<Event>> OrderedQueue::takeEvent() {
+  Event *spare = spareEvent_.load(std::memory_order_acquire);
+  if (!spare)
+    return listed.events.take([this] { return listed.device.createEvent(EventTiming::Off); });
+  spareEvent_.store(nullptr, std::memory_order_relaxed);
+  return std::unique_ptr<Event>(spare);
+}
+
+void OrderedQueue::giveBack(std::unique_ptr<Event> event) {
+  if (Event *none = nullptr; spareEvent_.compare_exchange_strong(none, event.get()))
+    std::ignore = event.release();
+  else
+    listed.events.giveBack(std::move(event));
+}
+
 inline Error OrderedQueue::place(Milestone &milestone) {
   if (listed.isGpu()) {
-    FERRY_TRY_ASSIGN(milestone.event_, listed.events.take([this] {
-      return listed.device.createEvent(EventTiming::Off);
-    }));
+    FERRY_TRY_ASSIGN(milestone.event_, takeEvent());
     if (hasWorker_)
       FERRY_TRY(defer([kept = milestone.shared_from_this()](Queue &queue) {
         return queue.record(*kept->event_);
@@ -253,7 +268,7 @@ std::vector<std::shared_ptr<Milestone>> OrderedQueue::markBusyQueues(const Liste
 
 Milestone::~Milestone() {
   if (event_)
-    queue->listed.events.giveBack(std::move(event_));
+    queue->giveBack(std::move(event_));
 }
 
 Expected<bool> Milestone::poll() {

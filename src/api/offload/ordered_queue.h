@@ -35,20 +35,23 @@ public:
   ~OrderedQueue();
 
   /// `work` adds to the Queue that it is given. It may be kept for later, so it owns what it uses,
-  /// apart from `bytes`, which are copied only in that case.
-  template <typename Work> Error add(Blocks blocks, Bytes bytes, Work work) {
+  /// apart from `data`, which is copied only in that case.
+  template <typename Data, typename Work>
+  [[gnu::always_inline]] Error add(Blocks blocks, const Data &data, Work &&work) {
     Locked adding(adding_);
     if (hasUnplaced_.load(std::memory_order_relaxed)) [[unlikely]]
       placeUnplaced();
     if (mustDefer(blocks)) [[unlikely]]
-      return defer(
-          [work = std::move(work), kept = bytes.vec()](Queue &queue) { return work(queue, kept); });
+      return defer([work = std::forward<Work>(work), kept = copyOf(data)](Queue &queue) {
+        return work(queue, kept);
+      });
     if (listed.isGpu() && !isOnBusyList_) [[unlikely]]
       noteBusy();
-    return work(*queue_, bytes);
+    return work(*queue_, data);
   }
   template <typename Work> Error add(Blocks blocks, Work work) {
-    return add(blocks, {}, [work = std::move(work)](Queue &queue, Bytes) { return work(queue); });
+    return add(blocks, Bytes(),
+               [work = std::move(work)](Queue &queue, Bytes) { return work(queue); });
   }
 
   Error addHostFunction(ol_host_function_cb_t function, void *argument);
@@ -78,6 +81,9 @@ private:
   enum class Report : uint8_t { AndKeep, AndForget };
   using DeferredWork = llvm::unique_function<Error(Queue &)>;
 
+  static std::vector<std::byte> copyOf(Bytes bytes) { return bytes.vec(); }
+  static auto copyOf(const auto &data) { return data; }
+
   bool mustDefer(Blocks blocks) const FERRY_REQUIRES(adding_) {
     return hasWorker_ || blocks == Blocks::Indefinitely ||
            (blocks == Blocks::OnEarlierWork && dependsOnProgram());
@@ -98,7 +104,12 @@ private:
   void noteBusy() FERRY_REQUIRES(adding_);
   bool isBusy() FERRY_REQUIRES(adding_);
 
+  Expected<std::unique_ptr<Event>> takeEvent() FERRY_REQUIRES(adding_);
+  void giveBack(std::unique_ptr<Event> event);
+
   std::unique_ptr<Queue> queue_;
+  /// Saves a loop over one event the pool's lock. Only the holder of the gate empties it.
+  std::atomic<Event *> spareEvent_{nullptr};
   /// Held by a thread while it adds work, which a copy or a CPU kernel can make long.
   Gate adding_;
   bool isOnBusyList_ FERRY_GUARDED_BY(adding_) = false;

@@ -27,8 +27,9 @@ Error copyNow(const CopyRoute &route, ListedDevice *mover, size_t size) {
 Error copyInOrder(OrderedQueue &ordered, const CopyRoute &route, ListedDevice *mover, size_t size) {
   bool staysOnGpus = route.to.device && route.from.device && !route.isRelayed();
   if (mover == &ordered.listed)
-    return ordered.add(staysOnGpus ? Blocks::Never : Blocks::OnEarlierWork,
-                       [=](Queue &queue) { return route.addTo(queue, {size, 1}); });
+    return ordered.add(
+        staysOnGpus ? Blocks::Never : Blocks::OnEarlierWork, route,
+        [=](Queue &queue, const CopyRoute &way) { return way.addTo(queue, {size, 1}); });
   // This queue's device cannot do the copy, and only decides when it happens.
   return ordered.add(Blocks::OnEarlierWork, [=](Queue &queue) -> Error {
     FERRY_TRY(queue.wait());
@@ -59,9 +60,9 @@ Error checkOwner(const char *name, const UserAllocation &owned, const ListedDevi
 }
 
 [[gnu::always_inline]] inline Error readSide(const char *name, const void *pointer, size_t size,
-                                             ListedDevice &listed, Side &side) {
+                                             const UserAllocation &owned, ListedDevice &listed,
+                                             Side &side) {
   DeviceAddress address(pointer);
-  UserAllocation owned = userAllocations().findOfOl(address);
   FERRY_TRY(checkExtent(name, DeviceRange::ofSize(address, size), owned));
   FERRY_TRY(checkOwner(name, owned, listed));
   if (!owned) {
@@ -83,11 +84,15 @@ Error olMemcpy(Optional<OrderedQueue> queue, Required<void *> destination,
   if (size == 0)
     return Error::success();
   Side to, from;
-  FERRY_TRY(readSide("DstPtr", destination.value, size, destinationDevice, to));
-  FERRY_TRY(readSide("SrcPtr", source.value, size, sourceDevice, from));
+  const auto [target, origin] =
+      userAllocations().findOfOl(DeviceAddress(destination.value), DeviceAddress(source.value));
+  FERRY_TRY(readSide("DstPtr", destination.value, size, target, destinationDevice, to));
+  FERRY_TRY(readSide("SrcPtr", source.value, size, origin, sourceDevice, from));
   CopyRoute route{to.at(destination.value), from.at(source.value)};
-  auto [mover, other] = route.isMovedBySource() ? std::pair(from.gpu, to) : std::pair(to.gpu, from);
-  route.hostMemory = other.pinnedBy == mover ? HostMemory::Staging : HostMemory::Awaited;
+  const bool isMovedBySource = route.isMovedBySource();
+  ListedDevice *mover = isMovedBySource ? from.gpu : to.gpu;
+  route.hostMemory = (isMovedBySource ? to.pinnedBy : from.pinnedBy) == mover ? HostMemory::Staging
+                                                                              : HostMemory::Awaited;
   return queue.value ? copyInOrder(*queue.value, route, mover, size) : copyNow(route, mover, size);
 }
 

@@ -1,5 +1,7 @@
 #include "observers/profile/saved_profile.h"
 
+#include "observers/profile/json_parts.h"
+
 #include "llvm/Support/JSON.h"
 
 namespace ferry::profile {
@@ -59,23 +61,6 @@ void forEachPlainField(auto &profile, auto visit) {
   visit("devices", profile.devices);
 }
 
-/// The parser recurses, so deep nesting would overflow the stack.
-bool nestsTooDeeply(llvm::StringRef text) {
-  constexpr int64_t kDeepest = 32;
-  int64_t depth = 0;
-  bool isInString = false;
-  for (size_t at = 0; at < text.size() && depth <= kDeepest; ++at) {
-    char each = text[at];
-    if (each == '"')
-      isInString = !isInString;
-    else if (isInString)
-      at += each == '\\';
-    else
-      depth += (each == '[' || each == '{') - (each == ']' || each == '}');
-  }
-  return depth > kDeepest;
-}
-
 Error notAProfile(llvm::StringRef text) {
   if (text.contains("\"traceEvents\""))
     return makeError(ErrorCode::InvalidArgument,
@@ -86,61 +71,124 @@ Error notAProfile(llvm::StringRef text) {
                    "saves it");
 }
 
-} // namespace
-
-static bool fromJSON(const json::Value &value, Tally &tally, json::Path path) {
-  json::ObjectMapper in(value, path);
-  return in && in.map("count", tally.count) && in.map("bytes", tally.bytes) &&
-         in.map("ns", tally.nanoseconds);
+bool refuse(json::Path path, llvm::StringLiteral why) {
+  path.report(why);
+  return false;
 }
 
-static bool fromJSON(const json::Value &value, WasteKind &kind, json::Path path) {
-  auto known = llvm::find(kWasteNames, value.getAsString().value_or(""));
-  if (known == kWasteNames.end()) {
-    path.report("unknown kind of waste");
-    return false;
-  }
+/// A number, a string or null.
+template <typename Plain> bool read(llvm::StringRef text, Plain &plain, json::Path path) {
+  if (text.starts_with("[") || text.starts_with("{"))
+    return refuse(path, "expected a plain value");
+  std::optional<json::Value> value = llvm::expectedToOptional(json::parse(text));
+  return value ? fromJSON(*value, plain, path) : refuse(path, "invalid value");
+}
+
+/// Calls `readElement(text, path)` for each.
+bool readEach(llvm::StringRef array, json::Path path, auto readElement) {
+  unsigned index = 0;
+  bool isRead = true;
+  return forEachElement(array,
+                        [&](llvm::StringRef element) {
+                          return isRead = readElement(element, path.index(index++));
+                        }) ||
+         (isRead && refuse(path, "expected array"));
+}
+
+bool read(llvm::StringRef text, std::vector<std::string> &list, json::Path path) {
+  return readEach(text, path, [&](llvm::StringRef element, json::Path at) {
+    return read(element, list.emplace_back(), at);
+  });
+}
+
+bool read(llvm::StringRef text, WasteKind &kind, json::Path path) {
+  std::string name;
+  auto known = llvm::find(kWasteNames, read(text, name, path) ? name : "");
   kind = static_cast<WasteKind>(known - kWasteNames.begin());
-  return true;
+  return known != kWasteNames.end() || refuse(path, "unknown kind of waste");
 }
 
-static bool fromJSON(const json::Value &value, std::pair<WasteKey, Waste> &saved, json::Path path) {
-  auto &[key, waste] = saved;
-  json::ObjectMapper in(value, path);
-  return in && in.map("kind", key.kind) && in.map("variable", key.variable) &&
-         in.map("size", key.size) && in.map("wasted", waste.wasted) &&
-         in.map("proven", waste.proven) && in.map("out_of", waste.outOf);
-}
+bool read(llvm::StringRef text, Tally &tally, json::Path path);
+bool read(llvm::StringRef text, std::map<WasteKey, Waste> &all, json::Path path);
+bool read(llvm::StringRef text, Lines &lines, json::Path path);
 
-static bool fromJSON(const json::Value &value, std::pair<Place, Line> &saved, json::Path path) {
-  auto &[place, line] = saved;
-  json::ObjectMapper in(value, path);
-  std::vector<std::pair<WasteKey, Waste>> waste;
-  bool isRead = in && in.map("file", place.file) && in.map("line", place.line) &&
-                in.map("construct", place.construct) && in.map("function", line.function) &&
-                in.map("waste", waste);
-  for (const auto &[name, field] : kCostFields)
-    isRead = isRead && in.map(name, line.costs.*field);
-  line.waste.insert(waste.begin(), waste.end());
+/// `forEachField(visit)` calls `visit(name, field)` for each. All but the optional must be there.
+bool readObject(llvm::StringRef text, json::Path path, auto forEachField) {
+  llvm::SmallVector<std::pair<llvm::StringRef, llvm::StringRef>, 16> values;
+  forEachField([&](llvm::StringRef name, auto &) { values.emplace_back(name, ""); });
+  if (!forEachMember(text, [&](llvm::StringRef name, llvm::StringRef value) {
+        for (auto &wanted : values)
+          if (wanted.first == name)
+            wanted.second = value;
+        return true;
+      }))
+    return refuse(path, "expected object");
+  bool isRead = true;
+  forEachField([&, next = values.begin()](llvm::StringRef name, auto &field) mutable {
+    const llvm::StringRef value = next++->second;
+    constexpr bool kIsOptional = requires { field.has_value(); };
+    isRead = isRead && (value.empty() ? kIsOptional || refuse(path.field(name), "missing value")
+                                      : read(value, field, path.field(name)));
+  });
   return isRead;
 }
 
-static Expected<Profile> readFields(const json::Value &document) {
-  json::Path::Root root("profile");
-  json::ObjectMapper in(document, root);
-  Profile profile;
-  std::vector<std::pair<Place, Line>> lines;
-  bool isRead = true;
-  forEachPlainField(profile, [&](llvm::StringLiteral name, auto &field) {
-    isRead = isRead && in.map(name, field);
+bool read(llvm::StringRef text, Tally &tally, json::Path path) {
+  return readObject(text, path, [&](auto visit) {
+    visit("count", tally.count);
+    visit("bytes", tally.bytes);
+    visit("ns", tally.nanoseconds);
   });
-  if (!isRead || !in.map("lines", lines))
-    return makeError(ErrorCode::InvalidArgument, "the profile is damaged: {0}",
-                     takeFailure(root.getError()).message);
-  for (const auto &[place, line] : lines)
-    profile.lines[place] += line;
-  return profile;
 }
+
+bool read(llvm::StringRef text, std::map<WasteKey, Waste> &all, json::Path path) {
+  return readEach(text, path, [&](llvm::StringRef element, json::Path at) {
+    WasteKey key;
+    Waste waste;
+    bool isRead = readObject(element, at, [&](auto visit) {
+      visit("kind", key.kind);
+      visit("variable", key.variable);
+      visit("size", key.size);
+      visit("wasted", waste.wasted);
+      visit("proven", waste.proven);
+      visit("out_of", waste.outOf);
+    });
+    all.emplace(std::move(key), waste);
+    return isRead;
+  });
+}
+
+bool read(llvm::StringRef text, Lines &lines, json::Path path) {
+  return readEach(text, path, [&](llvm::StringRef element, json::Path at) {
+    Place place;
+    Line line;
+    bool isRead = readObject(element, at, [&](auto visit) {
+      visit("file", place.file);
+      visit("line", place.line);
+      visit("construct", place.construct);
+      visit("function", line.function);
+      visit("waste", line.waste);
+      for (const auto &[name, field] : kCostFields)
+        visit(name, line.costs.*field);
+    });
+    lines[std::move(place)] += line;
+    return isRead;
+  });
+}
+
+Expected<Profile> readFields(llvm::StringRef text) {
+  json::Path::Root root("profile");
+  Profile profile;
+  if (readObject(text, root, [&](auto visit) {
+        forEachPlainField(profile, std::ref(visit));
+        visit("lines", profile.lines);
+      }))
+    return profile;
+  return makeError(ErrorCode::InvalidArgument, "the profile is damaged: {0}",
+                   takeFailure(root.getError()).message);
+}
+
+} // namespace
 
 std::string saveProfile(const Profile &profile) {
   std::string text;
@@ -163,16 +211,23 @@ Expected<Profile> parseProfile(llvm::StringRef text) {
   if (text.trim().empty())
     return makeError(ErrorCode::InvalidArgument,
                      "it is empty; its program is still running, or ended with no chance to write");
-  if (!text.contains(kFormatName) || nestsTooDeeply(text))
+  if (!text.contains(kFormatName) || !text.ltrim().starts_with("{"))
     return notAProfile(text);
-  Expected<json::Value> document = json::parse(text);
-  if (!document)
-    return makeError(ErrorCode::InvalidArgument, "the profile is truncated or damaged: {0}",
-                     takeFailure(document.takeError()).message);
-  const json::Object *fields = document->getAsObject();
-  if (!fields || fields->getString("format") != kFormatName)
+  json::Path::Root ignored;
+  std::string formatName;
+  int64_t version = 0;
+  if (!forEachMember(text, [&](llvm::StringRef name, llvm::StringRef value) {
+        if (name == "format")
+          read(value, formatName, ignored);
+        if (name == "version")
+          read(value, version, ignored);
+        return true;
+      }))
+    return makeError(ErrorCode::InvalidArgument,
+                     "the profile is truncated or damaged: its brackets, quotes or commas are not "
+                     "those of JSON");
+  if (formatName != kFormatName)
     return notAProfile(text);
-  int64_t version = fields->getInteger("version").value_or(0);
   if (version < 1)
     return makeError(ErrorCode::InvalidArgument,
                      "the profile is damaged: it has no version number");
@@ -181,7 +236,7 @@ Expected<Profile> parseProfile(llvm::StringRef text) {
         ErrorCode::Unsupported,
         "the profile has version {0}, and this Ferry reads version {1}; use a newer one", version,
         kSavedProfileVersion);
-  return readFields(*document);
+  return readFields(text);
 }
 
 } // namespace ferry::profile

@@ -19,6 +19,21 @@ build_consumer() {
   run_example cmake built/heat
 }
 
+# Says which of a project's targets CMake gives the loop drivers, and builds with `ferry flags` too.
+build_fortran() {
+  local inputs=$source_folder/test/install/Inputs/fortran
+  cmake -S "$inputs" -B fortran -G Ninja -DCMAKE_Fortran_COMPILER=flang-22 "-DCMAKE_PREFIX_PATH=$1" >&2
+  for name in for_cpu for_gpu chosen; do
+    ninja -C fortran -t commands "$name" >commands
+    echo "$name: $(grep -q ferry-loops.bc commands && echo inlined || echo plain)"
+  done
+  cmake --build fortran --target for_cpu >&2
+  run_example fortran fortran/for_cpu
+  eval "flang-22 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu $("$1/bin/ferry" flags flang)" \
+    '"$inputs/sum.f90"' -o by_hand
+  run_example flags ./by_hand
+}
+
 from_prefix() {
   cmake --install "$build_folder" --prefix first >&2
   mv first "moved here"
@@ -27,6 +42,7 @@ from_prefix() {
     "moved here/lib/cmake" "moved here/lib/pkgconfig" | wc -l)"
   "$search_paths" "moved here"
   build_consumer "-DCMAKE_PREFIX_PATH=$scratch/moved here"
+  build_fortran "$scratch/moved here"
   mv "moved here" again
   run_example run again/bin/ferry run -- built/heat
 }

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.28)
+project(Consumer Fortran)
+find_package(Ferry 0.1 REQUIRED)
+
+function(add_program name)
+  add_executable(${name} sum.f90)
+  target_compile_options(${name} PRIVATE -O2 -fopenmp ${ARGN})
+  target_link_options(${name} PRIVATE -fopenmp ${ARGN})
+  target_link_libraries(${name} PRIVATE Ferry::omptarget)
+endfunction()
+
+add_program(for_cpu -fopenmp-targets=x86_64-pc-linux-gnu)
+add_program(for_gpu -fopenmp-targets=x86_64-pc-linux-gnu,amdgcn-amd-amdhsa)
+add_program(chosen)
+set_target_properties(chosen PROPERTIES FERRY_INLINE_LOOPS ON)
