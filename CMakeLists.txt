@@ -37,7 +37,14 @@ if(FERRY_BUILD_TESTS)
   # CI builds the tests four times, so each program's own sources are compiled as one unit.
   set(CMAKE_UNITY_BUILD ON)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
-  add_subdirectory(test/drivers)
+  find_library(FERRY_LIBOMP_FILE NAMES libomp.so.5 omp HINTS ${FERRY_LLVM_ROOT}/lib REQUIRED)
+  # The runtime's references are weak, so the linker would leave it out.
+  set(FERRY_LIBOMP -Wl,--push-state,--no-as-needed,${FERRY_LIBOMP_FILE},--pop-state)
+  cmake_path(GET FERRY_LIBOMP_FILE PARENT_PATH libomp_folder)
+  list(APPEND CMAKE_BUILD_RPATH ${libomp_folder})
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64") # The simulated GPUs run x86 code.
+    add_subdirectory(test/drivers)
+  endif()
   add_subdirectory(tools/gpu_kit)
   add_subdirectory(unittests)
 endif()

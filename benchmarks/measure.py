@@ -58,7 +58,7 @@ def build_program(build: Path, program: Program, flags: str, compiler: str) -> P
     guard = build / "benchmarks/runtime_guard.o"
     toolchain.build_runtime_guard(guard, programs)
     arguments = [str(source), f"-I{root}/test/support", *flags.split()]
-    if not program.target.endswith("-image"):
+    if not program.target.endswith("-image") and "-shared" not in flags:
         arguments.insert(1, str(guard))
     if source.suffix == ".cpp":
         arguments += ["-std=c++23", f"-I{root}/include"]

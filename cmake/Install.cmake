@@ -8,10 +8,7 @@ set_target_properties(FerryOffload PROPERTIES EXPORT_NAME Offload)
 include(${CMAKE_CURRENT_LIST_DIR}/package/FerryLoops.cmake)
 ferry_offer_loop_bitcode(omptarget ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc)
 
-# Debian has libomp on the loader's own path. Elsewhere it may be only where the build found it.
-cmake_path(GET FERRY_LIBOMP PARENT_PATH libomp_folder)
-set_target_properties(omptarget PROPERTIES INSTALL_RPATH "$ORIGIN;${libomp_folder}")
-set_target_properties(ferry PROPERTIES INSTALL_RPATH "${libomp_folder}")
+set_target_properties(omptarget PROPERTIES INSTALL_RPATH "$ORIGIN")
 # CMake would otherwise pad each build's RUNPATH with empty entries, which mean the current folder.
 set_target_properties(omptarget ferry FerryOffload LLVMOffload ferry_redirect PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON)
@@ -23,6 +20,8 @@ install(TARGETS LLVMOffload ferry_redirect LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib FILES_MATCHING
         PATTERN "libomptarget.so.*" PATTERN "libomptarget.so.22.1" EXCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc DESTINATION lib)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ferry-doctor DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION share/ferry)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/ferry)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/ferry RENAME copyright)
@@ -38,6 +37,8 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/package/FerryConfig.cmake
         ${package_files}/FerryConfigVersion.cmake DESTINATION lib/cmake/Ferry)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/package/ferry.pc.in ${package_files}/ferry.pc @ONLY)
 install(FILES ${package_files}/ferry.pc DESTINATION lib/pkgconfig)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/package/modulefile.in ${package_files}/modulefile @ONLY)
+install(FILES ${package_files}/modulefile DESTINATION share/modulefiles/ferry RENAME ${PROJECT_VERSION})
 
 if(PROJECT_IS_TOP_LEVEL)
   # A prefix of its own keeps the libraries, which have LLVM's names, off the loader's path.

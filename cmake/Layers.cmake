@@ -24,6 +24,9 @@ target_compile_definitions(ferry_options INTERFACE FERRY_VERSION="${PROJECT_VERS
 # Abseil's B-trees are all in headers; linking its libraries would slow every start.
 target_include_directories(ferry_options SYSTEM INTERFACE
   $<TARGET_PROPERTY:absl::btree,INTERFACE_INCLUDE_DIRECTORIES>)
+# Searched last, as either folder may hold the headers of another C library too.
+target_compile_options(ferry_options INTERFACE -idirafter${FERRY_FFI_INCLUDE_DIR}
+                       -idirafter${FERRY_HSA_INCLUDE_DIR})
 # Debian's Abseil includes <ciso646>, which answers with a #warning.
 target_compile_options(ferry_options INTERFACE -Wno-cpp)
 target_link_libraries(ferry_options INTERFACE ferry_llvm_support)
@@ -50,7 +53,7 @@ target_precompile_headers(ferry_headers PRIVATE ${PROJECT_SOURCE_DIR}/cmake/prec
 
 # Every layer below the exported entry points. Link it to get the parts that you use.
 add_library(ferry_layers STATIC)
-target_link_libraries(ferry_layers PUBLIC ferry_options ${FERRY_LIBFFI} ${FERRY_LIBOMP})
+target_link_libraries(ferry_layers PUBLIC ferry_options ${FERRY_LIBFFI})
 
 # Compiles the sources under `folder` as the object library ferry_<name>, a part of ferry_layers.
 function(ferry_add_layer name folder)

@@ -74,7 +74,9 @@ config.test_format = ReasonedTest(only_chosen_compiler=is_variant)
 config.suffixes = [".c", ".cpp", ".f90", ".F90", ".test"]
 config.excludes = ["Inputs", "drivers", "support"]
 config.test_source_root = str(TESTS)
-config.test_exec_root = str(build / "test/run" / f"{target}-{compiler}")
+config.test_exec_root = str(
+    build / "test/run" / f"{target}-{compiler}{toolchain.SYSTEM}"
+)
 lit_config.maxIndividualTestTime = lit_config.maxIndividualTestTime or 180
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -89,6 +91,13 @@ if compiler in toolchain.CONDA_CLANGS and compiler not in installed_clangs:
 search_path = [runtime_lib]
 if on_peer:
     search_path.append(toolchain.peer_22_as_19(build))
+if libomp := lit_config.params.get("libomp"):
+    # The programs ask for Debian's name.
+    link = build / "test/libomp" / Path(libomp).parent.parent.name / "libomp.so.5"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(Path(libomp).resolve(strict=True))
+    search_path.append(link.parent)
 if on_gpu and driver == "fake":
     search_path.append(drivers)
 elif on_gpu:
@@ -105,6 +114,7 @@ config.environment |= {
     name: os.environ[name]
     for name in ["HOME", "XDG_CACHE_HOME", "CUDA_HOME", "LLVM_PROFILE_FILE"]
     + ["RECORD_PROGRAMS_IN", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"]
+    + ["TEST_SYSTEM", "QEMU_LD_PREFIX", "QEMU_PAGESIZE", "QEMU_CPU"]
     if name in os.environ
 }
 config.environment |= {
@@ -132,6 +142,10 @@ if checking:
 features = {target, f"clang-{compiler}", "llvm" if on_peer else "ferry"}
 features |= {f"fast-paths-{fast_paths}", f"debug-info-{debug_info}"}
 features |= {f"has-clang-{version}" for version in installed_clangs}
+if libomp:
+    features.add("other-libomp")
+if toolchain.SYSTEM:
+    features |= {"other-system", toolchain.SYSTEM}
 if checking:
     features.add("checking")
 if on_gpu:
@@ -150,6 +164,7 @@ IMAGE_ONLY = "--simulate=off"
 gpu_compiler = compiler if on_gpu else toolchain.GPU_CLANGS[0]
 cache = build / "program-cache"
 guard = build / "test/runtime_guard.o"
+os.environ["TEST_RUNTIME_DIR"] = str(runtime_lib.resolve())
 toolchain.build_runtime_guard(guard, cache)
 
 

@@ -29,7 +29,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PREBUILT = ROOT / "prebuilt"
 IN_KIT = PREBUILT.is_dir()
 LLVM_BIN = ROOT / "llvm/bin" if IN_KIT else simulated_code.LLVM_BIN
-HOST_TRIPLE = "x86_64-pc-linux-gnu"
+# Programs are for this machine, or else for "aarch64" or "glibc-2.28" (tools/portable.py).
+SYSTEM = os.environ.get("TEST_SYSTEM", "")
+HOST_TRIPLE = "aarch64-linux-gnu" if SYSTEM == "aarch64" else "x86_64-pc-linux-gnu"
 # Debian has the first two, and conda-forge the others. The first is the default.
 CLANG_VERSIONS = ["22", "19", "20", "21", "23"]
 CONDA_CLANGS = CLANG_VERSIONS[2:]
@@ -162,6 +164,33 @@ def offload_flags(compiler: str, target: str, arch: str, libc: bool) -> list[str
     return flags + gpu_flags(compiler, target, arch, libc)
 
 
+def required(name: str) -> Path:
+    return unpacked(name) or sys.exit(f"{name} is not installed: run tools/dev setup")
+
+
+def old_sysroot(machine: str) -> Path:
+    """glibc 2.28."""
+    return required(f"portable-{machine}") / f"{machine}-conda-linux-gnu/sysroot"
+
+
+def other_system_flags(offloads: bool) -> list[str]:
+    flags = [f"-L{os.environ['TEST_RUNTIME_DIR']}"]
+    if SYSTEM == "aarch64":
+        root = required("arm64") / "root"
+        flags += ["--no-default-config", f"--target={HOST_TRIPLE}"]
+        flags += [f"-L{root}/usr/lib/{HOST_TRIPLE}"]
+    else:
+        # With conda-forge's libomp 22, which has upstream's name.
+        root, libraries = old_sysroot("x86_64"), required("portable-x86_64") / "lib"
+        flags += [f"-L{libraries}", "-pthread", "-ldl"]
+        flags += [f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2"]
+        flags += [f"-Wl,--disable-new-dtags,-rpath,{root}/lib64:{libraries}"]
+    # The link of a device image gets neither of these by itself.
+    for option in [f"--sysroot={root}", "-fuse-ld=lld"] * offloads:
+        flags.append(f"-Wl,--device-compiler={option}")
+    return [*flags, f"--sysroot={root}"]
+
+
 def has_source(suffix: str, arguments: list[str]) -> bool:
     return any(Path(argument).suffix.lower() == suffix for argument in arguments)
 
@@ -174,6 +203,10 @@ def command(compiler: str, arguments: list[str]) -> list[str]:
     if compiler in CONDA_CLANGS:
         # Use the system's C and C++ libraries, not those of a conda environment.
         common += ["--no-default-config", f"--target={HOST_TRIPLE}", "--sysroot=/"]
+    if SYSTEM:
+        common += other_system_flags(
+            any("-fopenmp-targets" in word for word in arguments)
+        )
     missing = f"{driver}-{compiler} is not installed: run tools/dev setup"
     return [clang_path(compiler, driver) or sys.exit(missing), *common, *arguments]
 

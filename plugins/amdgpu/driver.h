@@ -5,6 +5,10 @@
 #include "plugins/common/gpu/driver_library.h"
 #include "support/lock.h"
 
+// Older headers know the byte order only of x86.
+#ifndef LITTLEENDIAN_CPU
+#define LITTLEENDIAN_CPU
+#endif
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 

@@ -58,7 +58,7 @@ size_t Kernel::argumentBlockSize() const {
 size_t Kernel::argumentBlockAlignment() const {
   // The host writes one block while the GPU reads its neighbour, so they share no cache line.
   return std::clamp<size_t>(llvm::PowerOf2Ceil(symbol_.argumentAlignment), kCacheLineSize,
-                            kPageSize);
+                            kSmallPageSize);
 }
 
 Error Kernel::check(const Dispatch &dispatch) const {

@@ -127,7 +127,7 @@ Allocator::Arena &Allocator::ownArena() {
 
 Expected<Allocation> Allocator::allocate(size_t size, size_t alignment, uint32_t users) {
   Arena &arena = ownArena();
-  if (BlockSource *source = preferred_.load(std::memory_order_relaxed)) [[unlikely]]
+  if (BlockSource *source = preferred_.load(std::memory_order_acquire)) [[unlikely]]
     if (DeviceAddress begin = size - 1 < SIZE_MAX / 4 ? source->take(size) : DeviceAddress())
       return openSlab(arena, {{}, DeviceRange::ofSize(begin, size)}, size, kNoSizeClass, users);
   if (size - 1 < kLargestSlabBlock && size <= options_.largestCached) [[likely]] {
@@ -159,10 +159,10 @@ Expected<Allocation> Allocator::allocateInNewSlab(Arena &arena, size_t size, siz
       chunkSize = std::max(kSmallestSlab, size * kFewestBlocksPerSlab);
     }
     // Whole pages, so that any cached chunk can serve any later request.
-    chunkSize = llvm::alignToPowerOf2(chunkSize, kPageSize);
-    alignment = kPageSize;
+    chunkSize = llvm::alignToPowerOf2(chunkSize, kSmallPageSize);
+    alignment = kSmallPageSize;
   }
-  size_t leastSize = std::min<size_t>(chunkSize, llvm::alignToPowerOf2(size, kPageSize));
+  size_t leastSize = std::min<size_t>(chunkSize, llvm::alignToPowerOf2(size, kSmallPageSize));
   FERRY_TRY_ASSIGN(Chunk chunk, takeChunk(chunkSize, leastSize, alignment));
   return openSlab(arena, chunk, size, sizeClass, users);
 }

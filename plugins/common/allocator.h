@@ -76,7 +76,7 @@ public:
   [[gnu::noinline]] void release(Block block, uint32_t users = 1);
 
   /// From now on, `source` is asked first for each block.
-  void prefer(BlockSource &source) { preferred_.store(&source, std::memory_order_relaxed); }
+  void prefer(BlockSource &source) { preferred_.store(&source, std::memory_order_release); }
 
   /// Call it before the first allocation.
   void setWatcher(BlockWatcher &watcher) { watcher_ = &watcher; }

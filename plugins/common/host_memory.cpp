@@ -1,6 +1,7 @@
 #include "plugins/common/host_memory.h"
 
 #include "platform/cpu/cpu.h"
+#include "platform/pages.h"
 #include "support/address.h"
 #include "support/immortal.h"
 
@@ -137,8 +138,9 @@ uint64_t HostMemoryGauge::roomUnderResourceLimits() const {
   for (auto [resource, word] :
        {std::pair(RLIMIT_AS, kAllPagesWord), std::pair(RLIMIT_DATA, kDataPagesWord)})
     if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-      room = std::min(room, roomUnder(limit.rlim_cur,
-                                      NumberFile(processFile_).word(word).value_or(0) * kPageSize));
+      room =
+          std::min(room, roomUnder(limit.rlim_cur,
+                                   NumberFile(processFile_).word(word).value_or(0) * pageSize()));
   return room;
 }
 

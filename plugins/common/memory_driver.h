@@ -32,7 +32,7 @@ public:
   virtual Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) = 0;
   /// Takes exactly what allocateRaw gave, with no work pending on it.
   virtual Error freeRaw(MemoryKind kind, DeviceRange block) = 0;
-  virtual size_t allocationAlignment() const { return kPageSize; }
+  virtual size_t allocationAlignment() const { return kSmallPageSize; }
   /// How much more allocateRaw could give now; UINT64_MAX if that is not known. It may be slow.
   virtual uint64_t freeBytes(MemoryKind) { return UINT64_MAX; }
 

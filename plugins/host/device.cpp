@@ -19,11 +19,11 @@ constexpr size_t kSmallestMapping = 64UZ << 10;
 constinit CacheBudget hostBudget;
 
 /// Arrays that are a whole number of huge pages apart would compete for the same cache sets.
-size_t mappedSize(size_t size) { return size % kHugePageSize == 0 ? size + kPageSize : size; }
+size_t mappedSize(size_t size) { return size % kHugePageSize == 0 ? size + kSmallPageSize : size; }
 
 void *allocatePages(size_t size) {
   if (size < kSmallestMapping)
-    return std::aligned_alloc(kPageSize, llvm::alignTo(size, kPageSize));
+    return std::aligned_alloc(kSmallPageSize, llvm::alignTo(size, kSmallPageSize));
   return mapPages(mappedSize(size));
 }
 

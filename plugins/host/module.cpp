@@ -128,6 +128,7 @@ Error Module::read(llvm::StringRef bytes) {
     AnyFunction routine = name == "__gmon_start__"
                               ? anyFunction(beforeConstructors)
                               : findDeviceRoutine(name, list_.deviceIndex(), options_);
+    usesOpenMp_ |= routine && name != "__gmon_start__";
     if (name == "__llvm_omp_indirect_call_lookup")
       usesOtherModules_ = true;
     return DeviceAddress(reinterpret_cast<uintptr_t>(routine));
@@ -229,7 +230,9 @@ void Module::start(const link_map &loaded) {
     base_ = loadBiasOf(loaded);
     inherited.swap(inherited_);
   }
-  Error error = link();
+  Error error = usesOpenMp_ ? libomp::bind() : Error::success();
+  if (!error)
+    error = link();
   for (const Inheritance &variable : inherited)
     if (!error)
       error = takeOver(variable);

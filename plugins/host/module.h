@@ -90,6 +90,7 @@ private:
   llvm::sys::fs::mapped_file_region bytes_;
   ElfFile elf_;
   SharedObject object_;
+  bool usesOpenMp_ = false;
 
   /// Not 0 from the time when the loader has relocated the image.
   std::atomic<uintptr_t> base_{0};

@@ -1,11 +1,11 @@
 // Binds a module's symbols as its library's host code binds them, but to the device's copies.
 // Scopes, interposition and versions are the loader's business: it says which library defines a
 // name for the host, and that library's image on this device then supplies it.
+#include "platform/cpu/cpu.h"
 #include "plugins/host/module.h"
 #include "support/mangling.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/Endian.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <cstring>
@@ -18,17 +18,6 @@ namespace {
 bool overrides(const link_map &definer, llvm::StringRef name) {
   std::optional<ModuleSymbols::Export> definition = ModuleSymbols(definer).findExport(name);
   return definition && !(definition->isWeak && isMangled(name));
-}
-
-llvm::SmallVector<uint8_t, 16> encodeJump(DeviceAddress from, DeviceAddress to) {
-  llvm::SmallVector<uint8_t, 16> code{0xe9, 0, 0, 0, 0}; // jmp DISTANCE
-  if (auto distance = static_cast<int64_t>(to - (from + code.size())); llvm::isInt<32>(distance)) {
-    llvm::support::endian::write32le(&code[1], static_cast<uint32_t>(distance));
-    return code;
-  }
-  code = {0x49, 0xbb, 0, 0, 0, 0, 0, 0, 0, 0, 0x41, 0xff, 0xe3}; // mov $TO, %r11; jmp *%r11
-  llvm::support::endian::write64le(&code[2], to.value());
-  return code;
 }
 
 } // namespace
@@ -128,7 +117,8 @@ Error Module::setImport(const SharedObject::Import &import, uintptr_t address) c
 /// The linker has bound the image's calls to its own function, so that has to jump to the other.
 Error Module::divert(const ElfSymbol &function, DeviceAddress to) const {
   DeviceAddress from(base_ + function.value);
-  auto jump = encodeJump(from, to);
+  const cpu::Jump encoded = cpu::encodeJump(from.value(), to.value());
+  const llvm::ArrayRef jump(encoded.code.data(), encoded.size);
   auto isInTheWay = [&](const auto &other) {
     return other.second.value > function.value && other.second.value < function.value + jump.size();
   };
@@ -139,6 +129,7 @@ Error Module::divert(const ElfSymbol &function, DeviceAddress to) const {
                       {"compile its library with -falign-functions=16"}});
   FERRY_TRY(protect(function.value, jump.size(), PROT_READ | PROT_WRITE | PROT_EXEC));
   llvm::copy(jump, from.pointer<uint8_t>());
+  __builtin___clear_cache(from.pointer<char>(), from.pointer<char>() + jump.size());
   return protect(function.value, jump.size(), PROT_READ | PROT_EXEC);
 }
 

@@ -7,7 +7,7 @@ set_target_properties(omptarget PROPERTIES
   SOVERSION 22.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${exports})
-target_link_libraries(omptarget PRIVATE ferry_layers ferry_private_libstdcxx ${FERRY_LIBOMP})
+target_link_libraries(omptarget PRIVATE ferry_layers ferry_private_libstdcxx)
 target_precompile_headers(omptarget REUSE_FROM ferry_headers)
 target_link_options(omptarget PRIVATE LINKER:--version-script=${exports}
   LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
@@ -18,10 +18,8 @@ foreach(version 19.1 20.1 21.1 23.1)
     libomptarget.so.22.1 ${PROJECT_BINARY_DIR}/lib/libomptarget.so.${version})
 endforeach()
 
-# flang 22 reads bitcode of LLVM 22 or older, so it is made by that clang whatever builds the rest.
-add_custom_command(TARGET omptarget PRE_LINK VERBATIM WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src
-  COMMAND ${FERRY_CLANG} --no-default-config --target=${FERRY_TRIPLE} -std=c++23 -O2 -fPIC
-          -ffreestanding -fno-exceptions -DFERRY_AS_BITCODE -I. -c -emit-llvm api/loop_drivers.cpp
-          -o ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc)
+add_custom_command(TARGET omptarget PRE_LINK VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DCLANG=${FERRY_CLANG} -DLLVM_AS=${FERRY_LLVM_AS} -DTRIPLE=${FERRY_TRIPLE}
+          -DOUTPUT=${PROJECT_BINARY_DIR}/lib/ferry-loops.bc -P ${PROJECT_SOURCE_DIR}/cmake/LoopBitcode.cmake)
 
 add_subdirectory(offload)

@@ -14,6 +14,7 @@ constexpr uint32_t kNewestArgumentVersion = 5;
 OffloadDevice *prepareConstructDevice(int64_t number, const Construct &construct) {
   if (DeviceList::count() != 0)
     return valueOrFail(DeviceList::get(number), construct);
+  failIf(libomp::bind(), construct);
   if (libomp::offloadPolicy() != OffloadPolicy::Mandatory)
     return nullptr;
   fail(makeError({ErrorCode::NotFound,

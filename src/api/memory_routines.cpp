@@ -58,7 +58,8 @@ void watchAllocatorFrees() {
   uint64_t version = Registry::version();
   if (watchedVersion.load(std::memory_order_acquire) == version) [[likely]]
     return;
-  redirectImportsEverywhere(allocatorHookFor);
+  if (!llvm::errorToBool(libomp::bind()))
+    redirectImportsEverywhere(allocatorHookFor);
   watchedVersion.store(version, std::memory_order_release);
 }
 

@@ -17,7 +17,7 @@ FERRY_EXPORT int tgt_pause_resource(int kind, int deviceNumber) {
     return 0;
   }
   if (deviceNumber == kHostDevice) // libomp does not know the host as omp_initial_device.
-    return libomp::pause(kind, DeviceList::count());
+    return llvm::errorToBool(libomp::bind()) ? 1 : libomp::pause(kind, DeviceList::count());
   std::optional<OffloadDevice *> device = llvm::expectedToOptional(DeviceList::peek(deviceNumber));
   if (!device || !*device || !releasesResources(kind))
     return 1;

@@ -1,6 +1,7 @@
 #include "api/report.h"
 
 #include "activity/stream.h"
+#include "platform/thread.h"
 #include "support/message.h"
 #include "support/source_location.h"
 
@@ -68,8 +69,8 @@ void fail(Error error, const Construct &construct) {
   // One fault often fails every thread. The first one tells why, and ends the process.
   static constinit std::atomic<pid_t> failingThread{0};
   pid_t none = 0;
-  bool isFirst = failingThread.compare_exchange_strong(none, gettid());
-  while (!isFirst && none != gettid())
+  bool isFirst = failingThread.compare_exchange_strong(none, systemThreadId());
+  while (!isFirst && none != systemThreadId())
     pause();
 
   std::fflush(stdout);

@@ -1,7 +1,9 @@
 #include "api/start.h"
 
+#include "api/report.h"
 #include "mapping/errors.h"
 #include "observers/observers.h"
+#include "platform/libomp.h"
 #include "runtime/device_list.h"
 #include "runtime/process.h"
 #include "runtime/user_memory.h"
@@ -41,8 +43,9 @@ void watchHostMemory() {
 } // namespace
 
 void startRuntime() {
+  [[maybe_unused]] static const bool isWatching = (watchHostMemory(), true);
+  failIf(libomp::bind(), {}); // It may wait for the loader, so no other thread waits for it.
   [[maybe_unused]] static const bool isStarted = [] {
-    watchHostMemory();
     installObservers();
     passAllSuffixToHost();
     // Asking libomp for a tool starts libomp, which a program that offloads needs only now.

@@ -4,6 +4,7 @@
 #include "api/known_entries.h"
 #include "api/map_decoder.h"
 #include "api/parent_tasks.h"
+#include "api/report.h"
 #include "api/saved_construct.h"
 #include "api/serial_teams.h"
 #include "api/suspect_sections.h"
@@ -56,6 +57,7 @@ TaskHeader *TargetTask::allocate(const Ident *ident, int32_t gtid, int32_t flags
 }
 
 void TargetTask::defer(std::unique_ptr<TaskWork> work, llvm::ArrayRef<Dependence> dependences) {
+  failIf(libomp::bind(), work->construct);
   int32_t gtid = libomp::globalThreadNumber(&kNowhere);
   TargetTask &self = *of(allocate(&kNowhere, gtid, 0, sizeof(TaskHeader), 0, nullptr, 0));
   self.adopt(std::move(work), gtid);

@@ -13,7 +13,7 @@ namespace ferry {
 /// How far a device copy has to keep the alignment of host memory reached through `base`.
 inline size_t alignmentToKeep(HostAddress base, HostAddress begin) {
   auto alignmentOf = [](HostAddress address) {
-    return 1UZ << std::countr_zero(address.value() | kPageSize);
+    return 1UZ << std::countr_zero(address.value() | kSmallPageSize);
   };
   return std::max(alignmentOf(base), alignmentOf(begin));
 }

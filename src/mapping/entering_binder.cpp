@@ -226,7 +226,7 @@ Outcome EnteringBinder::bindAttachments(LockedIndex &index) {
       cells = {std::min(cells.begin, attachment.cell.begin),
                std::max(cells.end, attachment.cell.end)};
     entered_.attaches =
-        !work_.usesFastPaths || cells.size() > kPageSize || index.find(cells) != nullptr;
+        !work_.usesFastPaths || cells.size() > kSmallPageSize || index.find(cells) != nullptr;
   }
   if (entered_.attaches)
     for (Attachment &attachment : work_.list.attachments)

@@ -1,7 +1,11 @@
 // The parts of libomp's public interface that Ferry calls. They have names of their own here, so
 // that they never clash with an omp.h, which belongs to whichever compiler builds Ferry.
+//
+// Ferry links no libomp: it has several file names, and a process must have only one. So these are
+// weak, and null in a process without it. A path that may be the first to use OpenMP calls bind().
 #pragma once
 
+#include "support/error.h"
 #include "support/ident.h"
 
 #include <atomic>
@@ -44,46 +48,64 @@ struct TaskHeader {
 
 namespace libomp {
 
+/// Binds the functions below to the process's libomp, and opens one if it has none. It may call the
+/// dynamic loader.
+[[gnu::noinline]] Error bind();
+bool isBound();
+/// Upstream's, and Debian's.
+inline constexpr const char *kFileNames[] = {"libomp.so", "libomp.so.5"};
+
 /// An outlined region. It takes the addresses of two thread numbers, and then what it captured.
 using Microtask = void (*)(int32_t *gtid, int32_t *threadNumber, void *argument);
 using Combiner = void (*)(void *into, void *from);
 
-int32_t globalThreadNumber(const Ident *) asm("__kmpc_global_thread_num");
-void beginSerialRegion(const Ident *, int32_t gtid) asm("__kmpc_serialized_parallel");
-void endSerialRegion(const Ident *, int32_t gtid) asm("__kmpc_end_serialized_parallel");
-void pushThreadCount(const Ident *, int32_t gtid, int32_t count) asm("__kmpc_push_num_threads");
-void pushBinding(const Ident *, int32_t gtid, int32_t binding) asm("__kmpc_push_proc_bind");
-void forkCall(const Ident *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
-void barrier(const Ident *, int32_t gtid) asm("__kmpc_barrier");
-int32_t cancellableBarrier(const Ident *, int32_t gtid) asm("__kmpc_cancel_barrier");
-void copyPrivate(const Ident *, int32_t gtid, size_t size, void *data, void *copy,
-                 int32_t didIt) asm("__kmpc_copyprivate");
+[[gnu::weak]] int32_t globalThreadNumber(const Ident *) asm("__kmpc_global_thread_num");
+[[gnu::weak]] void beginSerialRegion(const Ident *, int32_t gtid) asm("__kmpc_serialized_parallel");
+[[gnu::weak]] void endSerialRegion(const Ident *,
+                                   int32_t gtid) asm("__kmpc_end_serialized_parallel");
+[[gnu::weak]] void pushThreadCount(const Ident *, int32_t gtid,
+                                   int32_t count) asm("__kmpc_push_num_threads");
+[[gnu::weak]] void pushBinding(const Ident *, int32_t gtid,
+                               int32_t binding) asm("__kmpc_push_proc_bind");
+[[gnu::weak]] void forkCall(const Ident *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
+[[gnu::weak]] void barrier(const Ident *, int32_t gtid) asm("__kmpc_barrier");
+[[gnu::weak]] int32_t cancellableBarrier(const Ident *, int32_t gtid) asm("__kmpc_cancel_barrier");
+[[gnu::weak]] void copyPrivate(const Ident *, int32_t gtid, size_t size, void *data, void *copy,
+                               int32_t didIt) asm("__kmpc_copyprivate");
 
 /// 0 on a thread that libomp does not know. Nearly every other call makes it known.
-uint64_t taskId() asm("__kmpc_get_taskid");
-TaskHeader *allocateTask(const Ident *, int32_t gtid, int32_t flags, size_t taskSize,
-                         size_t sharedSize,
-                         int32_t (*routine)(int32_t, TaskHeader *)) asm("__kmpc_omp_task_alloc");
-void beginUndeferred(const Ident *, int32_t gtid, TaskHeader *) asm("__kmpc_omp_task_begin_if0");
-void endUndeferred(const Ident *, int32_t gtid, TaskHeader *) asm("__kmpc_omp_task_complete_if0");
-int32_t submitTaskNow(const Ident *, int32_t gtid, TaskHeader *) asm("__kmpc_omp_task");
-int32_t submitTaskAfter(const Ident *, int32_t gtid, TaskHeader *, int32_t count, Dependence *,
-                        int32_t noAliasCount, Dependence *noAlias) asm("__kmpc_omp_task_with_deps");
-void awaitDependences(const Ident *, int32_t gtid, int32_t count, Dependence *,
-                      int32_t noAliasCount, Dependence *noAlias) asm("__kmpc_omp_wait_deps");
-void awaitDependences51(const Ident *, int32_t gtid, int32_t count, Dependence *,
-                        int32_t noAliasCount, Dependence *noAlias,
-                        int32_t isNowait) asm("__kmpc_omp_taskwait_deps_51");
-int32_t awaitTasks(const Ident *, int32_t gtid) asm("__kmpc_omp_taskwait");
-int32_t yieldToTasks(const Ident *, int32_t gtid, int32_t part) asm("__kmpc_omp_taskyield");
-void beginTaskGroup(const Ident *, int32_t gtid) asm("__kmpc_taskgroup");
-void endTaskGroup(const Ident *, int32_t gtid) asm("__kmpc_end_taskgroup");
-void *reductionCopy(int32_t gtid, void *group, void *item) asm("__kmpc_task_reduction_get_th_data");
-void setThreadLimit(const Ident *, int32_t gtid, int32_t limit) asm("__kmpc_set_thread_limit");
+[[gnu::weak]] uint64_t taskId() asm("__kmpc_get_taskid");
+[[gnu::weak]] TaskHeader *
+allocateTask(const Ident *, int32_t gtid, int32_t flags, size_t taskSize, size_t sharedSize,
+             int32_t (*routine)(int32_t, TaskHeader *)) asm("__kmpc_omp_task_alloc");
+[[gnu::weak]] void beginUndeferred(const Ident *, int32_t gtid,
+                                   TaskHeader *) asm("__kmpc_omp_task_begin_if0");
+[[gnu::weak]] void endUndeferred(const Ident *, int32_t gtid,
+                                 TaskHeader *) asm("__kmpc_omp_task_complete_if0");
+[[gnu::weak]] int32_t submitTaskNow(const Ident *, int32_t gtid,
+                                    TaskHeader *) asm("__kmpc_omp_task");
+[[gnu::weak]] int32_t submitTaskAfter(const Ident *, int32_t gtid, TaskHeader *, int32_t count,
+                                      Dependence *, int32_t noAliasCount,
+                                      Dependence *noAlias) asm("__kmpc_omp_task_with_deps");
+[[gnu::weak]] void awaitDependences(const Ident *, int32_t gtid, int32_t count, Dependence *,
+                                    int32_t noAliasCount,
+                                    Dependence *noAlias) asm("__kmpc_omp_wait_deps");
+[[gnu::weak]] void awaitDependences51(const Ident *, int32_t gtid, int32_t count, Dependence *,
+                                      int32_t noAliasCount, Dependence *noAlias,
+                                      int32_t isNowait) asm("__kmpc_omp_taskwait_deps_51");
+[[gnu::weak]] int32_t awaitTasks(const Ident *, int32_t gtid) asm("__kmpc_omp_taskwait");
+[[gnu::weak]] int32_t yieldToTasks(const Ident *, int32_t gtid,
+                                   int32_t part) asm("__kmpc_omp_taskyield");
+[[gnu::weak]] void beginTaskGroup(const Ident *, int32_t gtid) asm("__kmpc_taskgroup");
+[[gnu::weak]] void endTaskGroup(const Ident *, int32_t gtid) asm("__kmpc_end_taskgroup");
+[[gnu::weak]] void *reductionCopy(int32_t gtid, void *group,
+                                  void *item) asm("__kmpc_task_reduction_get_th_data");
+[[gnu::weak]] void setThreadLimit(const Ident *, int32_t gtid,
+                                  int32_t limit) asm("__kmpc_set_thread_limit");
 /// It lies within the task, so no other living task has the same address. Any thread may ask.
-void **handleOfThisTask(int32_t gtid) asm("__kmpc_omp_get_target_async_handle_ptr");
+[[gnu::weak]] void **handleOfThisTask(int32_t gtid) asm("__kmpc_omp_get_target_async_handle_ptr");
 /// It does not make the calling thread known.
-void fulfil(void *event) asm("omp_fulfill_event");
+[[gnu::weak]] void fulfil(void *event) asm("omp_fulfill_event");
 /// libomp may change the dependences.
 inline int32_t submitTask(const Ident *ident, int32_t gtid, TaskHeader *task,
                           std::span<Dependence> after) {
@@ -103,72 +125,75 @@ inline void awaitPredecessors(int32_t gtid, std::span<Dependence> of) {
   submitEmptyTask(gtid, TaskHeader::kTied, of);
   endTaskGroup(&kNowhere, gtid);
 }
-void *detachTask(const Ident *, int32_t gtid, void *task) asm("__kmpc_task_allow_completion_event");
+[[gnu::weak]] void *detachTask(const Ident *, int32_t gtid,
+                               void *task) asm("__kmpc_task_allow_completion_event");
 
-void beginOrdered(const Ident *, int32_t gtid) asm("__kmpc_ordered");
-void endOrdered(const Ident *, int32_t gtid) asm("__kmpc_end_ordered");
+[[gnu::weak]] void beginOrdered(const Ident *, int32_t gtid) asm("__kmpc_ordered");
+[[gnu::weak]] void endOrdered(const Ident *, int32_t gtid) asm("__kmpc_end_ordered");
 
 template <typename Index>
 using BeginLoop = void(const Ident *, int32_t gtid, int32_t schedule, Index lower, Index upper,
                        int64_t step, int64_t chunk);
-BeginLoop<int64_t> beginLoop asm("__kmpc_dispatch_init_8");
-BeginLoop<uint64_t> beginUnsignedLoop asm("__kmpc_dispatch_init_8u");
-int32_t nextChunk(const Ident *, int32_t gtid, int32_t *isLast, int64_t *lower, int64_t *upper,
-                  int64_t *step) asm("__kmpc_dispatch_next_8");
-void endOrderedIteration(const Ident *, int32_t gtid) asm("__kmpc_dispatch_fini_8");
+[[gnu::weak]] BeginLoop<int64_t> beginLoop asm("__kmpc_dispatch_init_8");
+[[gnu::weak]] BeginLoop<uint64_t> beginUnsignedLoop asm("__kmpc_dispatch_init_8u");
+[[gnu::weak]] int32_t nextChunk(const Ident *, int32_t gtid, int32_t *isLast, int64_t *lower,
+                                int64_t *upper, int64_t *step) asm("__kmpc_dispatch_next_8");
+[[gnu::weak]] void endOrderedIteration(const Ident *, int32_t gtid) asm("__kmpc_dispatch_fini_8");
 
-int32_t reduce(const Ident *, int32_t gtid, int32_t count, uint64_t size, void *items, Combiner,
-               void *lock) asm("__kmpc_reduce");
-int32_t reduceNowait(const Ident *, int32_t gtid, int32_t count, uint64_t size, void *items,
-                     Combiner, void *lock) asm("__kmpc_reduce_nowait");
-void endReduce(const Ident *, int32_t gtid, void *lock) asm("__kmpc_end_reduce");
-void endReduceNowait(const Ident *, int32_t gtid, void *lock) asm("__kmpc_end_reduce_nowait");
+[[gnu::weak]] int32_t reduce(const Ident *, int32_t gtid, int32_t count, uint64_t size, void *items,
+                             Combiner, void *lock) asm("__kmpc_reduce");
+[[gnu::weak]] int32_t reduceNowait(const Ident *, int32_t gtid, int32_t count, uint64_t size,
+                                   void *items, Combiner, void *lock) asm("__kmpc_reduce_nowait");
+[[gnu::weak]] void endReduce(const Ident *, int32_t gtid, void *lock) asm("__kmpc_end_reduce");
+[[gnu::weak]] void endReduceNowait(const Ident *, int32_t gtid,
+                                   void *lock) asm("__kmpc_end_reduce_nowait");
 
-int threadNumber() asm("omp_get_thread_num");
-int threadCount() asm("omp_get_num_threads");
-int level() asm("omp_get_level");
-int activeLevel() asm("omp_get_active_level");
-int ancestorThreadNumber(int level) asm("omp_get_ancestor_thread_num");
-int teamSize(int level) asm("omp_get_team_size");
-int inFinal() asm("omp_in_final");
-int inExplicitTask() asm("omp_in_explicit_task");
-int processorCount() asm("omp_get_num_procs");
-int threadLimit() asm("omp_get_thread_limit");
-int placeCount() asm("omp_get_num_places");
-int placeSize(int place) asm("omp_get_place_num_procs");
-void placeProcessors(int place, int *numbers) asm("omp_get_place_proc_ids");
-int binding() asm("omp_get_proc_bind");
-int isCancellable() asm("omp_get_cancellation");
+[[gnu::weak]] int threadNumber() asm("omp_get_thread_num");
+[[gnu::weak]] int threadCount() asm("omp_get_num_threads");
+[[gnu::weak]] int level() asm("omp_get_level");
+[[gnu::weak]] int activeLevel() asm("omp_get_active_level");
+[[gnu::weak]] int ancestorThreadNumber(int level) asm("omp_get_ancestor_thread_num");
+[[gnu::weak]] int teamSize(int level) asm("omp_get_team_size");
+[[gnu::weak]] int inFinal() asm("omp_in_final");
+[[gnu::weak]] int inExplicitTask() asm("omp_in_explicit_task");
+[[gnu::weak]] int processorCount() asm("omp_get_num_procs");
+[[gnu::weak]] int threadLimit() asm("omp_get_thread_limit");
+[[gnu::weak]] int placeCount() asm("omp_get_num_places");
+[[gnu::weak]] int placeSize(int place) asm("omp_get_place_num_procs");
+[[gnu::weak]] void placeProcessors(int place, int *numbers) asm("omp_get_place_proc_ids");
+[[gnu::weak]] int binding() asm("omp_get_proc_bind");
+[[gnu::weak]] int isCancellable() asm("omp_get_cancellation");
 /// 0 until libomp has started. It does not start libomp, nor make this thread one of them.
-int32_t knownThreads(const Ident * = &kNowhere) asm("__kmpc_global_num_threads");
-int supportedActiveLevels() asm("omp_get_supported_active_levels");
-int blockTime() asm("kmp_get_blocktime");
-void setBlockTime(int time) asm("kmp_set_blocktime");
-uint64_t stackSize() asm("kmp_get_stacksize_s");
+[[gnu::weak]] int32_t knownThreads(const Ident * = &kNowhere) asm("__kmpc_global_num_threads");
+[[gnu::weak]] int supportedActiveLevels() asm("omp_get_supported_active_levels");
+[[gnu::weak]] int blockTime() asm("kmp_get_blocktime");
+[[gnu::weak]] void setBlockTime(int time) asm("kmp_set_blocktime");
+[[gnu::weak]] uint64_t stackSize() asm("kmp_get_stacksize_s");
 
-int maxThreads() asm("omp_get_max_threads");
-void setMaxThreads(int count) asm("omp_set_num_threads");
-int dynamic() asm("omp_get_dynamic");
-void setDynamic(int allowed) asm("omp_set_dynamic");
-int nested() asm("omp_get_nested");
-void setNested(int allowed) asm("omp_set_nested");
-int maxActiveLevels() asm("omp_get_max_active_levels");
-void setMaxActiveLevels(int levels) asm("omp_set_max_active_levels");
-void schedule(uint32_t *kind, int *chunk) asm("omp_get_schedule");
-void setSchedule(uint32_t kind, int chunk) asm("omp_set_schedule");
-uintptr_t defaultAllocator() asm("omp_get_default_allocator");
-void setDefaultAllocator(uintptr_t allocator) asm("omp_set_default_allocator");
-int defaultDevice() asm("omp_get_default_device");
-OffloadPolicy offloadPolicy() asm("__kmpc_get_target_offload");
+[[gnu::weak]] int maxThreads() asm("omp_get_max_threads");
+[[gnu::weak]] void setMaxThreads(int count) asm("omp_set_num_threads");
+[[gnu::weak]] int dynamic() asm("omp_get_dynamic");
+[[gnu::weak]] void setDynamic(int allowed) asm("omp_set_dynamic");
+[[gnu::weak]] int nested() asm("omp_get_nested");
+[[gnu::weak]] void setNested(int allowed) asm("omp_set_nested");
+[[gnu::weak]] int maxActiveLevels() asm("omp_get_max_active_levels");
+[[gnu::weak]] void setMaxActiveLevels(int levels) asm("omp_set_max_active_levels");
+[[gnu::weak]] void schedule(uint32_t *kind, int *chunk) asm("omp_get_schedule");
+[[gnu::weak]] void setSchedule(uint32_t kind, int chunk) asm("omp_set_schedule");
+[[gnu::weak]] uintptr_t defaultAllocator() asm("omp_get_default_allocator");
+[[gnu::weak]] void setDefaultAllocator(uintptr_t allocator) asm("omp_set_default_allocator");
+[[gnu::weak]] int defaultDevice() asm("omp_get_default_device");
+[[gnu::weak]] OffloadPolicy offloadPolicy() asm("__kmpc_get_target_offload");
 
-double wallTime() asm("omp_get_wtime");
-void free(void *block, uintptr_t allocator) asm("omp_free");
-void freeForCompiler(int32_t gtid, void *block, uintptr_t allocator) asm("__kmpc_free");
-int pause(int kind, int deviceNumber) asm("omp_pause_resource");
-int pauseHost(int kind) asm("__kmpc_pause_resource");
+[[gnu::weak]] double wallTime() asm("omp_get_wtime");
+[[gnu::weak]] void free(void *block, uintptr_t allocator) asm("omp_free");
+[[gnu::weak]] void freeForCompiler(int32_t gtid, void *block,
+                                   uintptr_t allocator) asm("__kmpc_free");
+[[gnu::weak]] int pause(int kind, int deviceNumber) asm("omp_pause_resource");
+[[gnu::weak]] int pauseHost(int kind) asm("__kmpc_pause_resource");
 /// It takes an ompt_start_tool_result_t. If a tool is active, it calls `initialize` at once, and
 /// keeps the pointer.
-void connectTool(void *offloadRuntime) asm("ompt_libomp_connect");
+[[gnu::weak]] void connectTool(void *offloadRuntime) asm("ompt_libomp_connect");
 
 } // namespace libomp
 } // namespace ferry

@@ -63,10 +63,6 @@ constinit thread_local bool isRenewingExitWatch = false;
 /// Stands for a library of its own, so that its one exit handler can be taken off the list.
 constinit char exitWatchOwner = 0;
 
-void runExitStep(ExitStep step) {
-  ExitHandlers::run(ExitHandlers::newest, std::to_underlying(step), &ExitHandlers::before);
-}
-
 [[gnu::destructor]] void finalise() {
   for (ExitStep step = ExitStep::Profile; step != ExitStep::Verdict;
        step = ExitStep(std::to_underlying(step) + 1))
@@ -93,6 +89,10 @@ void atExit(ExitStep step, StepHandler handler) {
     std::atexit(handler);
   else
     (new ExitHandlers{step, handler})->enlist();
+}
+
+void runExitStep(ExitStep step) {
+  ExitHandlers::run(ExitHandlers::newest, std::to_underlying(step), &ExitHandlers::before);
 }
 
 int exitStatus() { return statusAtExit; }

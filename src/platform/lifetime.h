@@ -37,15 +37,16 @@ enum class ExitStep : uint8_t {
   /// A rehearsal ends here, a tool's devices are finalised, what is still mapped is printed, and a
   /// driver that cannot last until `Drivers` is ended.
   InTurn,
-  // When the loader finalises Ferry: after all that links to it, and before libomp.
+  // When the loader finalises Ferry: after all that links to it.
   Profile,
-  Libomp, ///< It must not be started again from here on.
+  Libomp, ///< It must not be started again. This also runs before libomp is finalised.
   Drivers,
   /// After every module's destructors, which may still unmap and free.
   Verdict,
 };
 
 void atExit(ExitStep step, StepHandler handler);
+void runExitStep(ExitStep step);
 /// What was passed to exit(). Only the last step knows it.
 int exitStatus();
 

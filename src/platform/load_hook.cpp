@@ -1,6 +1,7 @@
 #include "platform/load_hook.h"
 
 #include "platform/cpu/cpu.h"
+#include "platform/pages.h"
 #include "support/error.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -39,7 +40,7 @@ HookModule hookModuleFor(llvm::StringRef library, void (*hook)()) {
                  .e_ehsize = sizeof(Elf64_Ehdr),
                  .e_phentsize = sizeof(Elf64_Phdr),
                  .e_phnum = std::tuple_size_v<decltype(HookModule::segments)>},
-      .segments = {{{PT_LOAD, kData, 0, 0, 0, kSize, kSize, kPageSize},
+      .segments = {{{PT_LOAD, kData, 0, 0, 0, kSize, kSize, pageSize()},
                     {PT_DYNAMIC, kData, kDynamicAt, kDynamicAt, 0, kDynamicSize, kDynamicSize, 8},
                     {PT_GNU_STACK, kData}}}, // Or the stacks would become executable.
       .dynamic = {{{DT_NEEDED, {kNameAt}},

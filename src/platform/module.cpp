@@ -15,7 +15,7 @@ namespace {
 
 /// Runs `work` under the lock that keeps the list of modules still. The loader holds it only to
 /// change that list, and a thread may take it again.
-void whileModulesStay(llvm::function_ref<void(const dl_phdr_info &counts)> work) {
+void withModuleCounts(llvm::function_ref<void(const dl_phdr_info &counts)> work) {
   // The counter says what the lock does, in a way that ThreadSanitizer can see.
   static constinit std::atomic<uint64_t> turns{0};
   auto call = [](dl_phdr_info *info, size_t, void *data) -> int {
@@ -60,7 +60,7 @@ public:
 
   /// Calls `use` if a module holds the address.
   static void find(const void *address, llvm::function_ref<void(const Known &)> use) {
-    whileModulesStay([&](const dl_phdr_info &counts) {
+    withModuleCounts([&](const dl_phdr_info &counts) {
       ModuleIndex &index = immortal<ModuleIndex>();
       index.update(counts);
       auto found = index.firstNotAbove(HostAddress(address));
@@ -162,8 +162,12 @@ const link_map &linkMapOfHandle(void *handle) {
   return *module;
 }
 
+void whileModulesStay(llvm::function_ref<void()> work) {
+  withModuleCounts([&](const dl_phdr_info &) { work(); });
+}
+
 void forEachModule(llvm::function_ref<void(const link_map &, llvm::StringRef)> visit) {
-  whileModulesStay([&](const dl_phdr_info &) {
+  whileModulesStay([&] {
     for (const link_map *module = firstModule(); module; module = module->l_next)
       visit(*module, module->l_name);
   });
@@ -171,7 +175,7 @@ void forEachModule(llvm::function_ref<void(const link_map &, llvm::StringRef)> v
 
 uint64_t moduleLoadCount() {
   uint64_t count = 0;
-  whileModulesStay([&](const dl_phdr_info &counts) { count = counts.dlpi_adds; });
+  withModuleCounts([&](const dl_phdr_info &counts) { count = counts.dlpi_adds; });
   return count;
 }
 
@@ -185,7 +189,7 @@ const link_map *loadedAfterFerry(llvm::StringRef fileName) {
 
 bool isFinalisedAfterFerry(const link_map &library) {
   bool isAfter = false;
-  whileModulesStay([&](const dl_phdr_info &) {
+  whileModulesStay([&] {
     for (const link_map *module = library.l_prev; module; module = module->l_prev)
       isAfter |= module == ownModule;
     for (const link_map *module = library.l_next; module; module = module->l_next)
@@ -197,7 +201,7 @@ bool isFinalisedAfterFerry(const link_map &library) {
 
 bool cameWithProgram(const link_map &library) {
   const link_map *needed = &library;
-  whileModulesStay([&](const dl_phdr_info &) {
+  whileModulesStay([&] {
     for (const link_map *module = library.l_prev; module; module = module->l_prev)
       if (needsLibrary(*module, fileNameOf(*needed)))
         needed = module;

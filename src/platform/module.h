@@ -41,6 +41,9 @@ const link_map &linkMapOfHandle(void *handle);
 /// relocating the last ones.
 void forEachModule(llvm::function_ref<void(const link_map &, llvm::StringRef path)> visit);
 
+/// Runs `work` while no module can come or go. A thread may do so within another call.
+void whileModulesStay(llvm::function_ref<void()> work);
+
 /// Grows with each module that is loaded.
 uint64_t moduleLoadCount();
 
@@ -66,6 +69,12 @@ Redirection redirectImports(const link_map &module, Replacements replacement);
 void redirectImportsEverywhere(Replacements replacement);
 /// The same for the calls that `module` makes through the loader to a function that it exports.
 void redirectOwnCalls(const link_map &module, llvm::StringRef function, void *replacement);
+
+/// Sets each of Ferry's own weak imports for which `replacement` gives a function.
+void bindWeakImports(
+    llvm::function_ref<void *(llvm::StringRef name, const void *bound)> replacement);
+/// Has `handler` run before the module's own finalisers. Only the first call counts.
+void beforeFinalising(const link_map &module, void (*handler)());
 
 /// As Module::loadBias.
 uintptr_t loadBiasOf(const link_map &module);

@@ -93,6 +93,37 @@ void redirectImportsEverywhere(Replacements replacement) {
   });
 }
 
+void bindWeakImports(llvm::function_ref<void *(llvm::StringRef, const void *)> replacement) {
+  whileModulesStay([&] { // So that no two threads change the protection of a page.
+    const link_map &own = *linkMapOf(reinterpret_cast<const void *>(&storeImport));
+    forEachRelocation(own, [&](const Elf64_Rela &relocation) {
+      const Elf64_Sym &symbol =
+          dynamicTable<Elf64_Sym>(own, DT_SYMTAB)[ELF64_R_SYM(relocation.r_info)];
+      if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) != STB_WEAK)
+        return;
+      const HostAddress slot(own.l_addr + relocation.r_offset);
+      if (void *function = replacement(dynamicTable<char>(own, DT_STRTAB) + symbol.st_name,
+                                       *slot.pointer<void *>()))
+        storeImport(moduleOf(own.l_ld), slot, function);
+    });
+  });
+}
+
+void beforeFinalising(const link_map &module, void (*handler)()) {
+  static constinit void (*first)() = nullptr, (*second)() = nullptr;
+  whileModulesStay([&] {
+    // The loader calls them from the last to the first.
+    const llvm::ArrayRef finalisers(dynamicTable<void (*)()>(module, DT_FINI_ARRAY),
+                                    dynamicValue(module, DT_FINI_ARRAYSZ) / sizeof handler);
+    if (first || finalisers.empty())
+      return;
+    first = handler;
+    second = finalisers.back();
+    storeImport(moduleOf(module.l_ld), HostAddress(static_cast<const void *>(&finalisers.back())),
+                reinterpret_cast<void *>(+[] { first(), second(); }));
+  });
+}
+
 void redirectOwnCalls(const link_map &module, llvm::StringRef function, void *replacement) {
   redirectSlots(module, [&](const Elf64_Sym &, llvm::StringRef name) {
     return name == function ? replacement : nullptr;

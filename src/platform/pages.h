@@ -9,8 +9,11 @@
 
 namespace ferry {
 
+/// 4, 16 or 64 KiB, as the kernel was built.
+inline size_t pageSize() { return static_cast<size_t>(getpagesize()); }
+
 template <typename Space> Address<Space> pageOf(Address<Space> address) {
-  return address - address.value() % kPageSize;
+  return address - (address.value() & (pageSize() - 1));
 }
 
 /// New pages of zeros, or null. `access` and `flags` are mmap's; munmap gives them back.
@@ -33,6 +36,6 @@ inline void preferHugePages(HostRange written) {
             (written.size() - head) / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
 }
 
-inline size_t physicalMemory() { return sysconf(_SC_PHYS_PAGES) * kPageSize; }
+inline size_t physicalMemory() { return sysconf(_SC_PHYS_PAGES) * pageSize(); }
 
 } // namespace ferry

@@ -10,7 +10,7 @@ namespace ferry {
 // The bytes may belong to no object, or to another thread's.
 [[gnu::no_sanitize("address", "thread")]] bool peekWords(void *to, HostRange bytes,
                                                          HostAddress readable) {
-  auto page = HostRange::ofSize(pageOf(readable), kPageSize);
+  auto page = HostRange::ofSize(pageOf(readable), pageSize());
   if (readable && !bytes.wraps() && page.contains(bytes)) {
     using Word [[gnu::may_alias, gnu::aligned(1)]] = uint64_t;
     // Volatile, or this would become a call of memcpy, which the sanitizers replace.

@@ -114,6 +114,15 @@ void catchFatalSignals(bool (*beforeEnd)(int, bool)) {
       sigaction(signal, &action, nullptr);
 }
 
+const char *nameOfFatalSignal(int signal) {
+  static constexpr std::pair<int, const char *> kNames[] = {
+      {SIGINT, "SIGINT"},   {SIGTERM, "SIGTERM"}, {SIGHUP, "SIGHUP"},  {SIGXCPU, "SIGXCPU"},
+      {SIGQUIT, "SIGQUIT"}, {SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"},  {SIGFPE, "SIGFPE"},
+      {SIGILL, "SIGILL"},   {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}};
+  const auto *found = std::ranges::find(kNames, signal, &std::pair<int, const char *>::first);
+  return found != std::end(kNames) ? found->second : "a signal";
+}
+
 void limitChild(unsigned seconds) {
   std::signal(SIGALRM, SIG_DFL);
   std::signal(SIGABRT, [](int) { _exit(0); });

@@ -36,4 +36,7 @@ void catchFatalSignals(bool (*beforeEnd)(int signal, bool isRequest));
 /// For a forked child: abort() ends it quietly, and the system does after `seconds`.
 void limitChild(unsigned seconds);
 
+/// "SIGTERM", for one that catchFatalSignals catches.
+const char *nameOfFatalSignal(int signal);
+
 } // namespace ferry

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace ferry {
@@ -58,8 +59,11 @@ Error startThread(const char *name, Body body, ThreadOptions options = {}) {
   return Error::success();
 }
 
+/// As gettid(), which needs glibc 2.30.
+inline pid_t systemThreadId() { return static_cast<pid_t>(syscall(SYS_gettid)); }
+
 /// The one that runs main, or that made this process by fork().
-inline bool isFirstThread() { return gettid() == getpid(); }
+inline bool isFirstThread() { return systemThreadId() == getpid(); }
 
 /// Calls `End(value)` when this thread ends, but not at exit. Unlike a thread_local destructor, it
 /// does not wait for the dynamic loader, and also runs after one that offloads again.

@@ -78,7 +78,8 @@ int32_t DeviceList::count() {
 void DeviceList::discover() {
   const uint64_t since = discoveredVersion_.load(std::memory_order_acquire);
   const uint64_t version = Registry::version();
-  if (libomp::offloadPolicy() != OffloadPolicy::Disabled) {
+  // A library binds libomp as it registers. Without one there is no device.
+  if (libomp::isBound() && libomp::offloadPolicy() != OffloadPolicy::Disabled) {
     std::vector<Device *> usable = findUsableDevices(since);
     explainAnyFallback(usable, since);
     if (settings().devicePerRank && !usable.empty()) {

@@ -45,7 +45,7 @@ int defaultDevice() {
   if (isLibompEnding.load(std::memory_order_relaxed)) [[unlikely]]
     return lastDefaultDevice.value_or(settings().defaultDevice);
   if (!lastDefaultDevice) [[unlikely]] {
-    if (libomp::taskId() == 0 && libomp::knownThreads() != 0)
+    if (llvm::errorToBool(libomp::bind()) || (libomp::taskId() == 0 && libomp::knownThreads() != 0))
       return static_cast<int>(settings().defaultDevice);
     if (!isFirstThread())
       keepLibompThroughPauses();

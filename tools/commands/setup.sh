@@ -11,6 +11,7 @@ test_packages=(
   clang-19 clang-tools-19 flang-22 libomp5-19 lld-19 llvm-19 rocm-device-libs
   libclang-rt-22-dev libopenmpi-dev llvm-22-tools openmpi-bin python3-psutil xz-utils
   black clang-format-22 clang-tidy-22 flake8 git mypy pkgconf shellcheck shfmt
+  lmod qemu-user strace
 )
 
 # tools/toolchain.py looks in the same two places.
@@ -128,6 +129,47 @@ fetch_rocr() {
   install_from_conda_forge "rocr-$1" "rocr-runtime=$1"
 }
 
+# What the tarballs are built with: glibc 2.28, and libraries that need no newer one.
+fetch_portable() {
+  if [[ -z $conda ]]; then
+    echo "Without micromamba, no tarball can be built, and their tests are skipped." >&2
+    return
+  fi
+  is_unpacked portable-x86_64 || install_from_conda_forge portable-x86_64 \
+    sysroot_linux-64=2.28 llvmdev=22 llvm-openmp=22 libabseil libffi
+  is_unpacked portable-aarch64 || install_from_conda_forge portable-aarch64 \
+    sysroot_linux-aarch64=2.28 {libstdcxx,libgcc}-devel_linux-aarch64=16
+  is_unpacked libomp-23 || install_from_conda_forge libomp-23 llvm-openmp=23
+  # Debian's conflicts with Lmod.
+  is_unpacked modules || install_from_conda_forge modules environment-modules
+}
+
+# Debian's arm64 packages, through package lists of their own, so that the system's stay as they are.
+unpack_arm64() (
+  echo "Unpacking Debian's arm64 packages into $folder/arm64"
+  mkdir -p "$folder"
+  scratch=$(mktemp -d "$folder/partial.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  mkdir -p partial arm64
+  apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User=root
+    -o Dir::State::Lists="$scratch" -o Dir::Cache="$scratch" -o Dir::State::status=/dev/null)
+  "${apt[@]}" update 2>/dev/null || true # Some of the system's sources may lack arm64.
+  unpack() {
+    "${apt[@]}" download "${@:2}"
+    for package in *.deb; do
+      dpkg -x "$package" "arm64/$1" && rm "$package"
+    done
+  }
+  # Kept apart, or the C library's headers would hide the older ones that Ferry is built with.
+  unpack build llvm-22-dev libabsl-dev libabsl20220623 libffi-dev libgtest-dev libgmock-dev
+  unpack root libc6 libc6-dev linux-libc-dev libgcc-s1 libgcc-12-dev libstdc++6 libstdc++-12-dev \
+    libatomic1 libomp5-19 libomp-22-dev
+  # The packages' links to absolute paths would lead out of the folder.
+  find arm64/root -type l -lname '/*' -exec sh -c 'ln -sfr "arm64/root$(readlink "$1")" "$1"' sh {} \;
+  mv arm64 "$folder/"
+)
+
 if [[ $# -gt 1 || ${1:---build-only} != --build-only ]]; then
   echo "usage: tools/dev setup [--build-only]" >&2
   exit 2
@@ -148,4 +190,6 @@ else
   fetch_clang 23
   fetch_rocr 6.0
   fetch_rocr 6.3
+  fetch_portable
+  is_unpacked arm64 || unpack_arm64
 fi

@@ -8,6 +8,7 @@ from functools import partial
 
 import fuzz
 import mutants
+import other_systems
 import toolchain
 from checks import BUILD, JOBS, Steps, Tally, configure, run_steps
 
@@ -101,6 +102,8 @@ PARTS: Steps = {
     "recovery": partial(model_check, part="recovery", counts=RECOVERY),
     "faults": partial(model_check, part="faults", counts=FAULTS),
     "endings": partial(model_check, part="endings", counts=ENDINGS),
+    "glibc-2.28": partial(other_systems.check, machine="x86_64", is_quick=False),
+    "aarch64": partial(other_systems.check, machine="aarch64", is_quick=False),
     "fuzz": fuzzers,
     "soak": partial(
         long_lit_test, test="test/soak", parameter="constructs", counts=SOAK

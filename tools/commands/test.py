@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
 """Builds, lints and tests everything, or runs the named steps."""
 
-import json
 import subprocess
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
 import lint
+import other_systems
 import toolchain
 from checks import BUILD, JOBS, Steps, Tally, configure, run_steps
+from suites import run_lit
 
 built: dict[Path, bool] = {}
 
@@ -46,25 +47,11 @@ def unit_tests(tally: Tally, folder: Path = BUILD, label: str = "unit") -> None:
 
 
 def lit(tally: Tally, *folders: str, **parameters: str) -> None:
-    label = " ".join(["lit", *(f"-D{k}={v}" for k, v in parameters.items())])
     if parameters.get("target") == "cuda" and not toolchain.cuda_root():
-        return tally.skip(label, "ptxas is not installed")
+        return tally.skip("lit -Dtarget=cuda", "ptxas is not installed")
     if not build(tally):
         return
-    report = BUILD / "lit.json"
-    report.unlink(missing_ok=True)
-    line = [str(toolchain.LLVM_BIN / "lit"), "-sv", "--no-progress-bar", f"-j{JOBS}"]
-    line += [f"-D{k}={v}" for k, v in {"build": str(BUILD), **parameters}.items()]
-    paths = [f"test/{folder}" for folder in folders] or ["test"]
-    subprocess.run([*line, "-o", str(report), *paths])
-    if not report.exists():
-        tally.record(label, False)
-        return
-    for test in json.loads(report.read_text())["tests"]:
-        if test["code"] == "UNSUPPORTED":
-            tally.skipped += 1
-        elif test["code"] != "EXCLUDED":
-            tally.record(f"{label}: {test['name']}", test["code"] in ("PASS", "XFAIL"))
+    run_lit(tally, folders, parameters)
 
 
 def other_clangs(tally: Tally) -> None:
@@ -73,6 +60,13 @@ def other_clangs(tally: Tally) -> None:
             lit(tally, compiler=version)
         else:
             tally.skip(f"lit -Dcompiler={version}", f"clang {version} is not installed")
+
+
+def other_libomp(tally: Tally) -> None:
+    """The newest, beside Debian's 19. The `glibc-2.28` step has 22."""
+    if not (folder := toolchain.unpacked("libomp-23")):
+        return tally.skip("libomp 23", "micromamba is not installed")
+    lit(tally, libomp=str(folder / "lib/libomp.so"))
 
 
 def without_debug_information(tally: Tally) -> None:
@@ -121,6 +115,7 @@ STEPS: Steps = {
     "unit": unit_tests,
     "host": lit,
     "compilers": other_clangs,
+    "libomp": other_libomp,
     "general-path": partial(lit, fast_paths="off"),
     "no-debug-info": without_debug_information,
     "checked": partial(lit, check="on"),
@@ -128,6 +123,8 @@ STEPS: Steps = {
     "amdgpu": partial(simulated_gpu, target="amdgpu"),
     "control": control,
     "real-gpu": real_gpus,
+    "glibc-2.28": partial(other_systems.check, machine="x86_64", is_quick=True),
+    "aarch64": partial(other_systems.check, machine="aarch64", is_quick=True),
     "address": partial(sanitized, sanitizer="address"),
     "thread": partial(sanitized, sanitizer="thread"),
     "benchmarks": benchmarks,

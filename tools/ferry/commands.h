@@ -7,6 +7,10 @@
 
 #include <optional>
 
+namespace ferry {
+class Device;
+}
+
 namespace ferry::tool {
 
 inline constexpr int kUsageStatus = 2;
@@ -30,6 +34,10 @@ Expected<int> runProgram(const Request &request);
 Expected<int> checkProgram(const Request &request);
 Expected<int> profileProgram(const Request &request);
 
+/// "CUDA 0".
+std::string deviceLabel(const Device &device);
+
+Expected<int> examineMachine(const Request &request);
 Expected<int> listDevices(const Request &request);
 Expected<int> listSettings(const Request &request);
 Expected<int> printFlags(const Request &request);

@@ -20,10 +20,6 @@ namespace {
 
 using llvm::outs;
 
-std::string deviceLabel(const Device &device) {
-  return format("{0} {1}", kindName(device.properties().kind), device.properties().index);
-}
-
 void printMachine() {
   outs() << "Devices:\n";
   for (Plugin *plugin : allPlugins()) {
@@ -122,14 +118,17 @@ std::vector<ProgramFile> withNeededLibraries(ProgramFile program) {
 
 } // namespace
 
+std::string deviceLabel(const Device &device) {
+  return format("{0} {1}", kindName(device.properties().kind), device.properties().index);
+}
+
 Expected<int> listDevices(const Request &request) {
   if (request.operands.empty()) {
     printMachine();
     return 0;
   }
   llvm::StringRef name = request.operands.front();
-  bool isHere = llvm::sys::fs::is_regular_file(name);
-  FERRY_TRY_ASSIGN(ProgramFile program, readProgram(isHere ? name.str() : locateProgram(name)));
+  FERRY_TRY_ASSIGN(ProgramFile program, readProgram(locateFile(name)));
   std::vector<ProgramFile> files = withNeededLibraries(std::move(program));
 
   printMachine();

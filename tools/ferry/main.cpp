@@ -54,6 +54,8 @@ const Command kCommands[] = {
      "Print a saved profile, or merge those of many ranks."},
     {"devices", listDevices, Operands::OptionalProgram, {},
      "List the devices, and say which of a program's images each can run."},
+    {"doctor", examineMachine, Operands::OptionalProgram, {},
+     "Say what this machine has, and check that each device works."},
     {"flags", printFlags, Operands::Compiler, {kCompile, kLink, kGpu},
      "Print what to add to the command line of clang or flang."},
     {"settings", listSettings, Operands::None, {kMarkdown},

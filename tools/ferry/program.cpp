@@ -107,6 +107,10 @@ std::string locateProgram(StringRef name) {
   return found ? *found : name.str();
 }
 
+std::string locateFile(StringRef name) {
+  return llvm::sys::fs::is_regular_file(name) ? name.str() : locateProgram(name);
+}
+
 Expected<ProgramFile> readProgram(const std::string &path) {
   auto refuse = [&](const std::string &cause) {
     return makeError(ErrorCode::InvalidArgument, "cannot read '{0}': {1}", path, cause);

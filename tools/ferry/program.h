@@ -30,6 +30,8 @@ struct ProgramFile {
 
 /// The file that a shell would run for `name`; `name` itself if PATH has none.
 std::string locateProgram(llvm::StringRef name);
+/// The same, but a file of that name in the current folder comes first.
+std::string locateFile(llvm::StringRef name);
 
 Expected<ProgramFile> readProgram(const std::string &path);
 

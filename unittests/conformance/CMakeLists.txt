@@ -1,7 +1,7 @@
 # One suite for every plugin; see main.cpp. test/conformance runs it on real GPUs.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(conformance ${sources})
-target_link_libraries(conformance PRIVATE ferry_core ${FERRY_LIBOMP} GTest::gtest
+target_link_libraries(conformance PRIVATE ferry_core GTest::gtest
                       ferry_private_libstdcxx)
 target_compile_options(conformance PRIVATE -O0)
 
@@ -30,6 +30,9 @@ endfunction()
 ferry_add_conformance_image(host)
 ferry_add_conformance_run(host host KMP_BLOCKTIME=0)
 
+if(NOT TARGET fake_cuda)
+  return()
+endif()
 set(fake LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/drivers FAKE_DRIVER_DEVICES=2)
 foreach(target cuda amdgpu)
   ferry_add_conformance_image(${target})

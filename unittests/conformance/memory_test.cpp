@@ -62,17 +62,17 @@ TEST_F(Memory, PinnedMemoryIsReachedThroughItsAlias) {
 }
 
 TEST_F(Memory, ReadOnlyPagesCanBePinned) {
-  void *page = mmap(nullptr, kPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  auto range = HostRange::ofSize(HostAddress(page), kPageSize);
+  void *page = mmap(nullptr, kSmallPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  auto range = HostRange::ofSize(HostAddress(page), kSmallPageSize);
   Expected<DeviceAddress> alias = device.pinnedMap().addUser(range, Pages::Change);
   if (!alias && device.properties().kind == DeviceKind::Amdgpu)
     GTEST_SKIP() << "HSA has no way to lock for reading: " << toString(alias.takeError());
   ASSERT_OK(alias.takeError());
-  DeviceAddress copy = allocateWith(patterned(kPageSize));
-  ASSERT_OK(queue->upload(copy, range.begin, kPageSize, HostMemory::Settled));
-  EXPECT_TRUE(sameBytes(read(copy, kPageSize), Bytes(kPageSize)));
+  DeviceAddress copy = allocateWith(patterned(kSmallPageSize));
+  ASSERT_OK(queue->upload(copy, range.begin, kSmallPageSize, HostMemory::Settled));
+  EXPECT_TRUE(sameBytes(read(copy, kSmallPageSize), Bytes(kSmallPageSize)));
   EXPECT_OK(device.pinnedMap().removeUser(range.begin, Pages::Change));
-  munmap(page, kPageSize);
+  munmap(page, kSmallPageSize);
 }
 
 TEST_F(Memory, MemoryPinnedByOthersIsFound) {

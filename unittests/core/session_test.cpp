@@ -50,7 +50,7 @@ TEST_F(Mapping, ARegionOfSmallItemsCostsOneCopyEachWayAndOneWait) {
 }
 
 TEST_F(Mapping, DeviceCopiesKeepTheHostsAlignment) {
-  alignas(kPageSize) static char page[2 * kPageSize];
+  alignas(kSmallPageSize) static char page[2 * kSmallPageSize];
   device.alignment = 256;
   for (size_t alignment : {16, 64, 1024, 4096}) {
     EXPECT_OK(me->enter({map(page[1]), map(page[alignment])}));

@@ -74,8 +74,8 @@ TEST_F(Plan, ADownloadWritesOnlyItsOwnBytesAndOnlyOnSuccess) {
 
 TEST_F(Plan, MoreThanFitsInStagingArrivesWhole) {
   constexpr size_t kPiece = 96 << 10;
-  for (size_t offset = 0; offset < kBytes; offset += kPageSize)
-    memory[offset] = static_cast<uint8_t>(offset / kPageSize % 251);
+  for (size_t offset = 0; offset < kBytes; offset += kSmallPageSize)
+    memory[offset] = static_cast<uint8_t>(offset / kSmallPageSize % 251);
   std::vector<uint8_t> expected = memory;
   for (size_t offset = 0; offset < kBytes; offset += kPiece)
     upload(offset, kPiece);

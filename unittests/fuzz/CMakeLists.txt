@@ -15,6 +15,7 @@ set(parsers
   plugins/common/rpc/device_format.cpp plugins/host/shared_object.cpp
   src/api/descriptor.cpp src/api/section_readings.cpp src/api/section_text.cpp
   src/api/stride_records.cpp src/api/strided_decoder.cpp src/mapping/strided.cpp
+  src/observers/profile/json_parts.cpp
   src/observers/profile/profile.cpp src/observers/profile/saved_profile.cpp
   src/observers/profile/report_text.cpp src/observers/profile/text_table.cpp
   src/observers/profile/waste_text.cpp

@@ -29,7 +29,7 @@ TEST(HostMemory, HostBlocksCountAsPinned) {
   for (size_t size : {size_t{100}, size_t{4} << 20}) {
     DeviceAddress block = llvm::cantFail(device.allocateRaw(MemoryKind::Host, size));
     HostRange range = HostRange::ofSize(HostAddress(block.value()), size);
-    EXPECT_EQ(block.value() % kPageSize, 0U);
+    EXPECT_EQ(block.value() % kSmallPageSize, 0U);
     EXPECT_EQ(llvm::cantFail(device.findPinnedRaw(range.end - 1)).value_or(PinnedRange{}).host,
               range);
     EXPECT_FALSE(llvm::cantFail(device.findPinnedRaw(range.end)));

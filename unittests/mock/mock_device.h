@@ -50,7 +50,7 @@ public:
   std::vector<uint8_t> imageGlobal;
   /// Runs before each piece of queued work, on the thread that does it.
   std::function<void()> beforeWork;
-  size_t alignment = kPageSize;
+  size_t alignment = kSmallPageSize;
   /// Prints a line for each injected failure, as the fake drivers do.
   bool announcesFailures = false;
 

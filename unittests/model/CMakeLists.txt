@@ -18,7 +18,12 @@ if(is_optimised_at_link) # For the entry points.
   target_link_options(model_check PRIVATE ${CMAKE_CXX_COMPILE_OPTIONS_IPO})
 endif()
 
-foreach(target host cuda amdgpu)
+set(simulated cuda amdgpu)
+if(NOT TARGET fake_cuda)
+  set(simulated "")
+endif()
+
+foreach(target host ${simulated})
   add_test(NAME model_${target}_image COMMAND ${PROJECT_SOURCE_DIR}/tools/toolchain.py
     --cache=${PROJECT_BINARY_DIR}/program-cache --target=${target}-image -O2 -ffreestanding
     ${CMAKE_CURRENT_SOURCE_DIR}/Inputs/image.c -o ${CMAKE_CURRENT_BINARY_DIR}/${target}.image)
@@ -43,11 +48,11 @@ endfunction()
 
 # The counts are whole blocks of seeds, enough for each choice of settings to come up.
 ferry_add_model_check(sequences 1200 host mock)
-ferry_add_model_check(sequences 600 cuda amdgpu)
-ferry_add_model_check(histories 60 host mock-threads cuda amdgpu)
+ferry_add_model_check(sequences 600 ${simulated})
+ferry_add_model_check(histories 60 host mock-threads ${simulated})
 ferry_add_model_check(endings 12 host)
 ferry_add_model_check(recovery 24 mock)
-ferry_add_model_check(faults 1 mock cuda amdgpu)
+ferry_add_model_check(faults 1 mock ${simulated})
 
 if(FERRY_SANITIZE)
   return() # The sanitizers cannot follow the scheduler's coroutines.

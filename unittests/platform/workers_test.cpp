@@ -1,3 +1,4 @@
+#include "platform/thread.h"
 #include "platform/workers.h"
 
 #include "gtest/gtest.h"
@@ -39,9 +40,9 @@ TEST(Workers, OnlyTheProgramsCodeTakesItsSignals) {
 }
 
 TEST(Workers, AnIdleThreadEnds) {
-  pid_t thread = resultOnWorker(JobRuns::FerryOnly, [] { return gettid(); });
-  EXPECT_NE(thread, gettid());
-  while (tgkill(getpid(), thread, 0) == 0)
+  pid_t thread = resultOnWorker(JobRuns::FerryOnly, [] { return systemThreadId(); });
+  EXPECT_NE(thread, systemThreadId());
+  while (syscall(SYS_tgkill, getpid(), thread, 0) == 0)
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
 }
 

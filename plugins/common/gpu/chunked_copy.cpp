@@ -12,7 +12,7 @@ Error Chunks::submit(GpuQueue &queue, size_t index) const {
 CopyThreads::Move Chunks::move(size_t index, const CopyRules &rules) const {
   HostAddress pageable = host.begin + index * chunkSize;
   if (direction == CopyDirection::Upload)
-    return {slotOf(index), pageable, sizeOf(index), sizeOf(index) > kPageSize, rules.threads};
+    return {slotOf(index), pageable, sizeOf(index), sizeOf(index) > kSmallPageSize, rules.threads};
   return {pageable, slotOf(index), sizeOf(index), host.size() >= rules.leastUncachedDownload,
           rules.threads};
 }

@@ -1,5 +1,7 @@
 #include "plugins/common/jit/jit_tools.h"
 
+#include "platform/libomp.h"
+#include "platform/module.h"
 #include "platform/subprocess.h"
 #include "support/message.h"
 
@@ -20,12 +22,48 @@ std::string toolInFolder(llvm::StringRef name, llvm::StringRef folder) {
   return found ? *found : "";
 }
 
+/// The folders of LLVM installations that PATH may lack: that of the program's libomp, and those
+/// to which the compilers on PATH are links.
+std::vector<std::string> foldersOfCompilers(const std::string &suffix) {
+  std::vector<std::string> folders;
+  auto addFolderOf = [&](llvm::StringRef file, const char *below) {
+    if (llvm::SmallString<256> real; !llvm::sys::fs::real_path(file, real))
+      folders.push_back((llvm::sys::path::parent_path(real) + below).str());
+  };
+  if (libomp::isBound())
+    // Upstream keeps it in lib/TRIPLE, and others in lib.
+    for (const char *below : {"/../bin", "/../../bin"})
+      addFolderOf(moduleOf(reinterpret_cast<void *>(libomp::offloadPolicy)).path, below);
+  for (const char *compiler : {"clang", "flang"})
+    if (auto link = llvm::sys::findProgramByName(compiler + suffix))
+      addFolderOf(*link, "");
+  return folders;
+}
+
 /// In FERRY_JIT_TOOLS if that is set, and otherwise on PATH. Empty if it is not there.
 std::string installedTool(const std::string &name) {
   llvm::SmallString<256> folder;
   llvm::sys::fs::expand_tilde(settings().jitTools, folder);
   auto found = folder.empty() ? llvm::sys::findProgramByName(name) : toolInFolder(name, folder);
   return found ? *found : "";
+}
+
+/// Those on PATH, each with its suffix, and then those beside the user's compiler.
+std::vector<std::pair<std::string, std::string>> candidatesForLlc(uint32_t version) {
+  constexpr uint32_t kLaterVersionsTried = 10;
+  const std::string own = format("-{0}", version);
+  std::vector<std::pair<std::string, std::string>> found;
+  for (const std::string &suffix : {own, std::string()})
+    found.emplace_back(installedTool("llc" + suffix), suffix);
+  for (uint32_t later = 1; later <= kLaterVersionsTried; ++later)
+    found.emplace_back(installedTool(format("llc-{0}", version + later)),
+                       format("-{0}", version + later));
+  // Each search costs file-system calls, which a thousand ranks make at once.
+  if (settings().jitTools.empty() && found.front().first.empty())
+    for (const std::string &suffix : {own, std::string()})
+      for (const std::string &folder : foldersOfCompilers(suffix))
+        found.emplace_back(toolInFolder("llc", folder), "");
+  return found;
 }
 
 std::string findPtxas() {
@@ -80,17 +118,11 @@ std::string JitTools::identity() const {
 }
 
 Expected<std::vector<JitTools>> findJitTools(DeviceKind kind, uint32_t version) {
-  constexpr uint32_t kLaterVersionsTried = 10;
-  std::vector<std::string> suffixes = {format("-{0}", version), ""};
-  for (uint32_t later = 1; later <= kLaterVersionsTried; ++later)
-    suffixes.push_back(format("-{0}", version + later));
-
   std::string ptxas = kind == DeviceKind::Cuda ? findPtxas() : "";
   const char *linker = kind == DeviceKind::Amdgpu ? "ld.lld" : "clang";
   const char *missing = "llc";
   std::vector<JitTools> sets;
-  for (const std::string &suffix : suffixes) {
-    std::string link = installedTool("llc" + suffix);
+  for (const auto &[link, suffix] : candidatesForLlc(version)) {
     llvm::SmallString<256> llc;
     if (link.empty() || llvm::sys::fs::real_path(link, llc) ||
         llvm::any_of(sets, [&](const JitTools &set) { return set.llc == llc; }))

@@ -112,7 +112,8 @@ void noteKernelTasks() { kernelsMakeTasks = true; }
 
 bool leadsTeamsAlready() {
   // If libomp has more threads than the first, that one has all but surely led them.
-  return (standing >= Standing::First || (libomp::knownThreads() > 1 && isFirstThread())) &&
+  return (standing >= Standing::First ||
+          (libomp::isBound() && libomp::knownThreads() > 1 && isFirstThread())) &&
          mayLeadTeams();
 }
 

@@ -9,6 +9,7 @@
 #include "observers/check/watch.h"
 #include "observers/observers.h"
 #include "platform/lifetime.h"
+#include "support/message.h"
 
 #include <unistd.h>
 
@@ -48,7 +49,12 @@ public:
                      Inside inside;
                      immortal<Checker>().watch_.afterStep();
                    });
-    memories_.try_emplace(number, device, ledger_.guarded);
+    const DeviceMemory &memory =
+        memories_.try_emplace(number, device, ledger_.guarded).first->second;
+    if (!cpu::kCanStep && memory.isInProcess && !std::exchange(hasSaidNoSteps_, true))
+      printMessage(messageLine("note",
+                               "this processor cannot step through a kernel, so the checker "
+                               "judges only the first access to each page that it watches"));
   }
 
   void hostMemoryShared(int32_t device) override {
@@ -281,6 +287,7 @@ private:
   HostPointers pointers_{ledger_};
   CopyChecks copies_{ledger_, seals_, pointers_};
   std::atomic<bool> areHooksCurrent_{false};
+  bool hasSaidNoSteps_ = false;
   bool isForkedChild_ = false;
 };
 

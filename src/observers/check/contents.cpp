@@ -13,7 +13,7 @@ constexpr size_t kWordSize = sizeof kUnwritten;
 /// The pattern for `size` bytes from `address`, at most a page.
 const std::byte *patternAt(DeviceAddress address) {
   static constexpr auto kPattern = [] {
-    std::array<uint32_t, kPageSize / kWordSize + 1> words{};
+    std::array<uint32_t, kSmallPageSize / kWordSize + 1> words{};
     words.fill(kUnwritten);
     return words;
   }();
@@ -21,21 +21,22 @@ const std::byte *patternAt(DeviceAddress address) {
 }
 
 void fillPattern(std::byte *to, DeviceRange range) {
-  for (size_t done = 0; done < range.size(); done += kPageSize)
-    std::memcpy(to + done, patternAt(range.begin), std::min(kPageSize, range.size() - done));
+  for (size_t done = 0; done < range.size(); done += kSmallPageSize)
+    std::memcpy(to + done, patternAt(range.begin), std::min(kSmallPageSize, range.size() - done));
 }
 
 std::optional<size_t> firstDifference(const std::byte *a, const std::byte *b, size_t size) {
-  for (size_t done = 0; done < size; done += kPageSize)
-    if (size_t step = std::min(kPageSize, size - done); std::memcmp(a + done, b + done, step) != 0)
+  for (size_t done = 0; done < size; done += kSmallPageSize)
+    if (size_t step = std::min(kSmallPageSize, size - done);
+        std::memcmp(a + done, b + done, step) != 0)
       return std::mismatch(a + done, a + done + step, b + done).first - a;
   return std::nullopt;
 }
 
 std::optional<size_t> firstWritten(Bytes bytes, DeviceAddress address) {
-  for (size_t done = 0; done < bytes.size(); done += kPageSize)
+  for (size_t done = 0; done < bytes.size(); done += kSmallPageSize)
     if (auto found = firstDifference(bytes.data() + done, patternAt(address),
-                                     std::min(kPageSize, bytes.size() - done)))
+                                     std::min(kSmallPageSize, bytes.size() - done)))
       return done + *found;
   return std::nullopt;
 }

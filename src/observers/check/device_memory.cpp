@@ -34,7 +34,7 @@ bool isAddressSpaceLimited() {
 } // namespace
 
 DeviceRange pagesOf(DeviceRange range) {
-  return {pageOf(range.begin), pageOf(range.end + (kPageSize - 1))};
+  return {pageOf(range.begin), pageOf(range.end + (pageSize() - 1))};
 }
 
 bool setAccessible(DeviceRange pages, bool isAccessible) {
@@ -43,7 +43,7 @@ bool setAccessible(DeviceRange pages, bool isAccessible) {
 }
 
 DeviceAddress GuardedMemory::take(size_t size) {
-  size = llvm::alignTo(size, kPageSize);
+  size = llvm::alignTo(size, pageSize());
   Locked locked(mutex_);
   if (liveByEnd_.size() >= kMostGuardedBlocks || isAddressSpaceLimited())
     return {};

@@ -73,8 +73,9 @@ void Regions::reportCrash(const Fault &fault) {
   for (const KernelSite *kernel : running) {
     std::vector<std::string> notes{"its name is " + kernel->name};
     if (hasAddress)
-      notes.push_back(format("it {0} address {1}{2}", verb, hex(fault.address),
-                             fault.address.value() < kPageSize ? ", through a null pointer" : ""));
+      notes.push_back(
+          format("it {0} address {1}{2}", verb, hex(fault.address),
+                 fault.address.value() < kSmallPageSize ? ", through a null pointer" : ""));
     if (nearest)
       notes.push_back("the nearest mapping or allocation: that is " +
                       nearest->describeRelative(fault.address));

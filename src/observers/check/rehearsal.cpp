@@ -4,6 +4,9 @@
 #include "platform/pages.h"
 
 #include <csignal>
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 namespace ferry::check {
@@ -19,17 +22,33 @@ struct RehearsalReport {
 
 constinit RehearsalReport *childReport = nullptr;
 
+/// It takes no lock, as the child's other threads are gone.
+void closeAllFiles() {
+  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 1024> entries;
+  for (long size; (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;)
+    for (const char *at = entries.data(); at < entries.data() + size;) {
+      const auto *entry = reinterpret_cast<const dirent64 *>(at);
+      if (int file = 0; !llvm::StringRef(entry->d_name).getAsInteger(10, file) && file != folder)
+        close(file);
+      at += entry->d_reclen;
+    }
+  // A child that could still write the program's files must not go on.
+  if (close(folder) != 0)
+    _exit(0);
+}
+
 } // namespace
 
 Rehearsal rehearse(llvm::ArrayRef<Suspect> suspects) {
   auto *shared = static_cast<RehearsalReport *>(
-      ownsFaults() ? mapPages(kPageSize, PROT_READ | PROT_WRITE, MAP_SHARED) : nullptr);
+      ownsFaults() ? mapPages(kSmallPageSize, PROT_READ | PROT_WRITE, MAP_SHARED) : nullptr);
   if (!shared)
     return {};
   pid_t child = fork();
   if (child == 0) {
     childReport = shared;
-    closefrom(0);
+    closeAllFiles();
     atExit(ExitStep::InTurn, [] { _exit(0); });
     limitChild(kRehearsalSeconds);
     // An access then faults with its address, and the distances between pointers are kept.
@@ -40,7 +59,7 @@ Rehearsal rehearse(llvm::ArrayRef<Suspect> suspects) {
   if (child > 0)
     TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
   RehearsalReport report = *shared;
-  munmap(shared, kPageSize);
+  munmap(shared, kSmallPageSize);
   if (report.followed == 0)
     return {report.isFinished};
   // The nearest pointer at or below the address; one above it only if there is none.
@@ -62,7 +81,7 @@ FaultAction onRehearsalFault(const Fault &fault) {
   if (fault.isProtection && protectPages(fault.address.pointer(), 1, PROT_READ | PROT_WRITE) &&
       fault.address.pointer() != fault.instruction)
     return FaultAction::Retry; // Sealed or guarded memory, which the real run will judge.
-  constexpr uint64_t kJustBelowNull = ~uint64_t{kPageSize - 1};
+  constexpr uint64_t kJustBelowNull = ~uint64_t{kSmallPageSize - 1};
   if (fault.signal == SIGSEGV && address > cpu::kSystemAddressBits && address < kJustBelowNull)
     childReport->followed = address & ~cpu::kSystemAddressBits;
   _exit(0);

@@ -4,6 +4,7 @@
 #include "observers/check/contents.h"
 #include "observers/check/storage_checks.h"
 #include "platform/cpu/cpu.h"
+#include "platform/pages.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -41,7 +42,7 @@ void Watch::add(DeviceAddress address, uint32_t budget) {
 void Watch::addPagesOf(const Holding &holding) {
   DeviceRange range = holding.range;
   if (range.begin != pagesOf(range).begin)
-    add(range.begin, pagesOf(range).size() == kPageSize ? kEdgeBudget : kSuspectBudget);
+    add(range.begin, pagesOf(range).size() == pageSize() ? kEdgeBudget : kSuspectBudget);
   if (range.end != pagesOf(range).end)
     add(range.end, kEdgeBudget);
   if (!holding.isFollowed)
@@ -52,7 +53,7 @@ void Watch::addPagesOf(const Holding &holding) {
       std::optional<DeviceAddress> suspect = findFrom(from);
       if (!suspect)
         break;
-      add(*suspect, count == 0 && range.size() <= kPageSize ? kEdgeBudget : kSuspectBudget);
+      add(*suspect, count == 0 && range.size() <= pageSize() ? kEdgeBudget : kSuspectBudget);
       from = pageAt(*suspect).end;
     }
   };
@@ -83,7 +84,8 @@ std::optional<FaultAction> Watch::onFault(const Fault &fault) {
     return std::nullopt;
   setAccessible(page, true);
   const Holding *holding = ledger_.inventory.nearestLive(fault.address);
-  if (judge(fault, *holding) || --watched->second == 0 || ++accesses_ > kMostAccessesPerLaunch) {
+  if (judge(fault, *holding) || !cpu::kCanStep || --watched->second == 0 ||
+      ++accesses_ > kMostAccessesPerLaunch) {
     budgetByPage_.erase(watched);
     return FaultAction::Retry;
   }

@@ -1,5 +1,6 @@
 #include "observers/ompt/tool_listener.h"
 
+#include "platform/thread.h"
 #include "runtime/news.h"
 
 #include <unistd.h>
@@ -113,7 +114,7 @@ void ToolListener::trace(int device, const Scope &scope, ompt_record_ompt_t reco
   DeviceTrace *trace = traces_[device];
   if (!trace || !trace->isRecording() || !tool_.isActive())
     return;
-  record.thread_id = static_cast<ompt_id_t>(gettid());
+  record.thread_id = static_cast<ompt_id_t>(systemThreadId());
   record.target_id = scope.recordedTargetId();
   trace->add(record);
 }

@@ -27,7 +27,7 @@ void runWriter() {
   while (sem_wait(&wakeWriter) != 0) {
   }
   if (int number = caughtSignal)
-    writeLastWords((std::string("SIG") + sigabbrev_np(number)).c_str());
+    writeLastWords(nameOfFatalSignal(number));
   areWordsWritten = true;
 }
 

@@ -1,6 +1,7 @@
 #include "observers/profile/trace.h"
 
 #include "observers/profile/sites.h"
+#include "platform/thread.h"
 #include "support/message.h"
 #include "support/rank.h"
 
@@ -41,7 +42,7 @@ void Trace::add(const Slice &slice) {
     return;
   open();
   if (tracedThread == 0)
-    tracedThread = gettid();
+    tracedThread = systemThreadId();
   llvm::raw_svector_ostream out(buffer_);
   out << ",\n"
       << R"({"ph":"X","cat":")" << slice.name << R"(","name":")" << slice.name << ' '

@@ -1,9 +1,58 @@
-// What differs between processors. Each has one file here, with the same names in it. This folder
-// includes nothing else of Ferry, so even a spin lock can use it.
+// What differs between processors. Each has a header and a source file here, with the same names in
+// them. This folder includes nothing else of Ferry, so even a spin lock can use it.
 #pragma once
 
-#ifdef __x86_64__
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__x86_64__)
 #include "platform/cpu/x86_64.h" // IWYU pragma: export
+#elif defined(__aarch64__)
+#include "platform/cpu/aarch64.h" // IWYU pragma: export
 #else
-#error "Ferry supports only x86-64 hosts"
+#error "Ferry supports only x86-64 and AArch64 hosts"
 #endif
+
+namespace ferry {
+
+/// No page is smaller, so it serves for alignments. pageSize() gives the real size.
+inline constexpr size_t kSmallPageSize = 4096;
+/// With small pages. Larger ones have larger huge pages, which are multiples of this.
+inline constexpr size_t kHugePageSize = 2UZ << 20;
+
+namespace cpu {
+
+/// A process's addresses are below the first. With the bits of the second, any access faults.
+inline constexpr uint64_t kEndOfUserAddresses = uint64_t{1} << kUserAddressBits;
+inline constexpr uint64_t kSystemAddressBits = ~(kEndOfUserAddresses - 1);
+
+struct Access {
+  const void *instruction = nullptr;
+  bool reads = false;
+  bool writes = false;
+};
+
+// `context` is the last argument of a signal handler.
+Access accessOf(const void *context, bool isPageFault);
+/// If kCanStep: while it is set, the interrupted thread gets a SIGTRAP after each instruction.
+void setStepping(void *context, bool isOn);
+
+/// Code for the address `from` that goes on at `to`, with all arguments as they were.
+struct Jump {
+  std::array<uint8_t, 16> code;
+  size_t size;
+};
+Jump encodeJump(uintptr_t from, uintptr_t to);
+
+/// Where a module's _init returns to its caller, or null if `code`, its start, is null.
+const void *returnInstructionIn(const uint8_t *code);
+
+/// Calls `function`, dlsym or dlvsym, so that it returns by way of the instructions at `from`.
+/// They search the scope of the module that they return to, and glibc has no other way to name it.
+/// A shadow stack forbids the detour; the scope is then Ferry's own.
+void *callAsIfFrom(void *handle, const char *name, const char *version, void *function,
+                   const void *from);
+
+} // namespace cpu
+} // namespace ferry

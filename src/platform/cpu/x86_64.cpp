@@ -1,5 +1,10 @@
-#include "platform/cpu/x86_64.h"
+#ifdef __x86_64__
+#include "platform/cpu/cpu.h"
+#include "platform/cpu/uncached_copy.h"
 
+#include <algorithm>
+#include <cstring>
+#include <emmintrin.h>
 #include <ucontext.h>
 
 namespace ferry::cpu {
@@ -35,6 +40,18 @@ void setStepping(void *context, bool isOn) {
   flags = isOn ? flags | kTrapFlag : flags & ~kTrapFlag;
 }
 
+Jump encodeJump(uintptr_t from, uintptr_t to) {
+  Jump near{{0xe9}, 5}; // jmp DISTANCE
+  const auto distance = static_cast<int64_t>(to - (from + near.size));
+  if (const auto narrow = static_cast<int32_t>(distance); narrow == distance) {
+    std::memcpy(&near.code[1], &narrow, sizeof narrow);
+    return near;
+  }
+  Jump far{{0x49, 0xbb, 0, 0, 0, 0, 0, 0, 0, 0, 0x41, 0xff, 0xe3}, 13}; // mov $TO, %r11; jmp *%r11
+  std::memcpy(&far.code[2], &to, sizeof to);
+  return far;
+}
+
 const void *returnInstructionIn(const uint8_t *code) {
   constexpr uint8_t kReturn = 0xc3;
   while (code && *code != kReturn)
@@ -54,4 +71,17 @@ const void *returnInstructionIn(const uint8_t *code) {
       "1: jmp *%rcx");
 }
 
+void copyUncached(std::byte *to, const std::byte *from, size_t size) {
+  size_t done = std::min(size, -reinterpret_cast<uintptr_t>(to) % kCacheLineSize);
+  std::memcpy(to, from, done);
+  for (; size - done >= kCacheLineSize; done += kCacheLineSize)
+#pragma GCC unroll 4
+    for (size_t at = 0; at < kCacheLineSize; at += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i *>(to + done + at),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + done + at)));
+  std::memcpy(to + done, from + done, size - done);
+  _mm_sfence(); // No other fence orders such stores.
+}
+
 } // namespace ferry::cpu
+#endif

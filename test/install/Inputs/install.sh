@@ -34,10 +34,19 @@ build_fortran() {
   run_example flags ./by_hand
 }
 
+# Loads the module with the tool that the remaining arguments start, and runs the example.
+with_module() (
+  export MODULEPATH=$2/share/modulefiles
+  eval "$("${@:3}" bash load ferry)"
+  ferry --version >&2
+  run_example "$1" ./unlinked
+)
+
 from_prefix() {
   cmake --install "$build_folder" --prefix first >&2
   mv first "moved here"
-  (cd "moved here" && find . ! -type d ! -path './share/doc/*' | LC_ALL=C sort)
+  (cd "moved here" && find . ! -type d ! -path './share/doc/*' ! -path './share/ferry/*' \
+    ! -path './lib/ferry-doctor/gfx*' | LC_ALL=C sort)
   echo "mentions of the build: $(grep -rlF -e "$build_folder" -e "$source_folder/" -e "$scratch" \
     "moved here/lib/cmake" "moved here/lib/pkgconfig" | wc -l)"
   "$search_paths" "moved here"
@@ -45,6 +54,12 @@ from_prefix() {
   build_fortran "$scratch/moved here"
   mv "moved here" again
   run_example run again/bin/ferry run -- built/heat
+  clang-22 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu consumer/heat.c -o unlinked
+  with_module lmod "$scratch/again" /usr/share/lmod/lmod/libexec/lmod
+  local modules
+  modules=$(PYTHONPATH=$source_folder/tools python3 -B -c \
+    'import toolchain; print(toolchain.required("modules"))')
+  with_module modules "$scratch/again" "$modules/bin/modulecmd"
 }
 
 from_deb() {
@@ -64,7 +79,7 @@ from_deb() {
 # The working tree is committed anew, so that what is tested is what has been edited.
 from_git() {
   git init -q -b main origin
-  cp -r "$source_folder"/{CMakeLists.txt,LICENSE,cmake,docs,include,plugins,src,tools} origin
+  cp -r "$source_folder"/{CMakeLists.txt,LICENSE,cmake,docs,examples,include,plugins,src,tools} origin
   git -C origin add .
   git -C origin -c user.name=Test -c user.email=test@example.org commit -qm Ferry
   build_consumer "-DFERRY_URL=file://$scratch/origin" -DCMAKE_UNITY_BUILD=ON # For a third of the time.
