@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from toolchain import gcc_library_flag
+
 BUILD = Path(os.environ.get("BUILD_DIR", "build")).resolve()
 JOBS = len(os.sched_getaffinity(0))
 SHFMT = ["shfmt", "-i", "2", "-ci"]
@@ -62,12 +64,6 @@ class Tally:
 
 
 Steps = dict[str, Callable[[Tally], object]]
-
-
-def gcc_library_flag() -> str:
-    """Points clang at the C++ library of the GCC that is first on PATH."""
-    libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True)
-    return f"--gcc-install-dir={Path(libgcc.strip()).resolve().parent}"
 
 
 def configure(folder: Path, *options: str, source: Path = Path()) -> Command:

@@ -8,6 +8,7 @@ root, and changes nothing for other processes.
 """
 
 import os
+import resource
 import shutil
 import sys
 
@@ -33,6 +34,8 @@ def main() -> None:
         "QEMU_PAGESIZE": page_size,
         "QEMU_CPU": "neoverse-n1",  # Emulating pointer authentication is slow.
     }
+    # A program cannot raise this under qemu.
+    resource.setrlimit(resource.RLIMIT_STACK, (64 << 20, 64 << 20))
     entry = f":aarch64:M::{MAGIC}:{MASK}:{qemu}:"
     os.execvp("unshare", ["unshare", "-Urm", "sh", "-c", SCRIPT, entry, *command])
 

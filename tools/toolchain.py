@@ -156,7 +156,7 @@ def offload_flags(compiler: str, target: str, arch: str, libc: bool) -> list[str
     if compiler == "19":
         flags += [f"-I{omp19_lib()}/clang/19/include"]
         # Searched after LD_LIBRARY_PATH, which therefore still picks the runtime.
-        flags += [f"-Wl,--enable-new-dtags,-rpath,{peer_lib('19')}"]
+        flags += [f"-Wl,--enable-new-dtags,-rpath,{peer_lib('19')}"] * (not SYSTEM)
     if compiler == "20":
         flags += ["-nogpulib"]  # It would link the GPUs' runtime for a CPU too.
     if target == "host":
@@ -173,22 +173,42 @@ def old_sysroot(machine: str) -> Path:
     return required(f"portable-{machine}") / f"{machine}-conda-linux-gnu/sysroot"
 
 
-def other_system_flags(offloads: bool) -> list[str]:
+def other_root() -> Path:
+    return required("arm64") / "root" if SYSTEM == "aarch64" else old_sysroot("x86_64")
+
+
+def gcc_library_flag() -> str:
+    """Points clang at the C++ library of the GCC that is first on PATH."""
+    libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True)
+    return f"--gcc-install-dir={Path(libgcc.strip()).resolve().parent}"
+
+
+def device_link_flags() -> list[str]:
+    """The link of a device image gets none of these by itself."""
+    if not SYSTEM:
+        return []
+    flags = [f"--sysroot={other_root()}", "-fuse-ld=lld"]
+    return flags if SYSTEM == "aarch64" else [*flags, gcc_library_flag(), "-pthread"]
+
+
+def other_system_flags(offloads: bool, is_fortran: bool) -> list[str]:
+    root = other_root()
     flags = [f"-L{os.environ['TEST_RUNTIME_DIR']}"]
     if SYSTEM == "aarch64":
-        root = required("arm64") / "root"
         flags += ["--no-default-config", f"--target={HOST_TRIPLE}"]
-        flags += [f"-L{root}/usr/lib/{HOST_TRIPLE}"]
+        flags += [f"-L{root}/usr/lib/{HOST_TRIPLE}", "-nogpulib"]
+        # flang's libraries lie there.
+        flags += [f"-resource-dir={root}/usr/lib/llvm-22/lib/clang/22"] * is_fortran
     else:
         # With conda-forge's libomp 22, which has upstream's name.
-        root, libraries = old_sysroot("x86_64"), required("portable-x86_64") / "lib"
-        flags += [f"-L{libraries}", "-pthread", "-ldl"]
+        libraries = required("portable-x86_64") / "lib"
+        flags += [f"-L{libraries}", "-ldl"]
         flags += [f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2"]
         flags += [f"-Wl,--disable-new-dtags,-rpath,{root}/lib64:{libraries}"]
-    # The link of a device image gets neither of these by itself.
-    for option in [f"--sysroot={root}", "-fuse-ld=lld"] * offloads:
-        flags.append(f"-Wl,--device-compiler={option}")
-    return [*flags, f"--sysroot={root}"]
+    flags += [
+        f"-Wl,--device-compiler={flag}" for flag in device_link_flags()
+    ] * offloads
+    return flags + device_link_flags()
 
 
 def has_source(suffix: str, arguments: list[str]) -> bool:
@@ -204,9 +224,8 @@ def command(compiler: str, arguments: list[str]) -> list[str]:
         # Use the system's C and C++ libraries, not those of a conda environment.
         common += ["--no-default-config", f"--target={HOST_TRIPLE}", "--sysroot=/"]
     if SYSTEM:
-        common += other_system_flags(
-            any("-fopenmp-targets" in word for word in arguments)
-        )
+        offloads = any("-fopenmp-targets" in word for word in arguments)
+        common += other_system_flags(offloads and compiler != "19", driver == "flang")
     missing = f"{driver}-{compiler} is not installed: run tools/dev setup"
     return [clang_path(compiler, driver) or sys.exit(missing), *common, *arguments]
 
@@ -217,7 +236,8 @@ def compiler_environment(compiler: str, target: str) -> dict[str, str]:
     if compiler == "19" and target != "none":
         environment["LIBRARY_PATH"] = str(omp19_lib())  # With the GPU device runtimes.
         # Its device link runs clang once more, which gets none of the caller's -W.
-        environment["CCC_OVERRIDE_OPTIONS"] = "# +-Wno-unused-command-line-argument"
+        more = ["-Wno-unused-command-line-argument", *device_link_flags()]
+        environment["CCC_OVERRIDE_OPTIONS"] = " +".join(["#", *more])
     elif compiler in CONDA_CLANGS:
         # LLVM 22 supplies the libraries, lld, and clang 23's linker wrapper.
         environment["LIBRARY_PATH"] = str(peer_lib("22"))

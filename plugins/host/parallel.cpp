@@ -1,10 +1,12 @@
 // The size of a `parallel` region follows from its clauses and the settings, wherever the kernel
 // was launched from and whatever else is running.
+#include "platform/cpu/cpu.h"
 #include "plugins/host/context.h"
 #include "plugins/host/regions.h"
 #include "plugins/host/threads/helpers.h"
 #include "plugins/host/threads/stack.h"
 
+#include <cfenv>
 #include <utility>
 
 namespace ferry::host {
@@ -90,7 +92,16 @@ void runOnTeam(const Context &outer, int32_t size, int32_t binding, ThreadBody b
   inner.isDeferred = false;
   inner.siblings = &siblings;
   const DeviceControls &device = outer.controls();
+  femode_t modes;
+  if (!cpu::kLibompPassesFloatModes)
+    fegetmode(&modes);
   auto enter = [&](int32_t gtid, int32_t thread) {
+    femode_t own;
+    const bool takesModes = !cpu::kLibompPassesFloatModes && thread != 0;
+    if (takesModes) {
+      fegetmode(&own);
+      fesetmode(&modes);
+    }
     threadContext = inner;
     threadContext.gtid = gtid;
     threadContext.threadTicket = thread;
@@ -99,6 +110,8 @@ void runOnTeam(const Context &outer, int32_t size, int32_t binding, ThreadBody b
     const bool needsStack = thread != 0 && device.differsFromHost;
     if (!needsStack || !runOnStackOf(device.threadStack, [&] { body(gtid, thread); }))
       body(gtid, thread);
+    if (takesModes)
+      fesetmode(&own);
   };
   auto fork = [&] { forkHere(size, binding, enter); };
   if (outer.activeLevel != 0 || outer.state == Context::State::Outside)

@@ -202,7 +202,10 @@ ModuleSymbols::Binding ModuleSymbols::bindingOf(llvm::StringRef name) {
                                                 .load(std::memory_order_relaxed));
       isKnown = reference.type != cpu::kCallRelocation || linkMapOf(value.pointer()) != &module_ ||
                 value == exportAt(reference.symbol).memory.begin;
-      (isKnown ? binding.address : binding.lazyStub) = value;
+      if (isKnown)
+        binding.address = value;
+      else
+        binding.lazyStub = HostAddress(cpu::lazyStubOf(reference.place.value(), value.value()));
     }
   } else if (own) {
     // With no relocation, the linker has bound the module's code to its own definition.

@@ -1,6 +1,6 @@
 // A sanitizer's report of a crash in a kernel comes to its end, and names the kernel's line.
 // REQUIRES: host, ferry
-// UNSUPPORTED: sanitizer, kit
+// UNSUPPORTED: sanitizer, kit, other-system
 // REASON: It brings a sanitizer of its own, from the compiler, and kernels crash so only on a CPU.
 // RUN: %compile
 // RUN: not sh -c '%run LD_PRELOAD=$(clang -print-file-name=libclang_rt.asan-x86_64.so) %t' 2>&1 | FileCheck %s

@@ -4,7 +4,7 @@
 // The crash needs that thread to lose its processor within a few instructions. This test stands
 // between Ferry and libomp instead, and sees each early completion.
 //
-// RUN: %compile -D_GNU_SOURCE= -rdynamic && %run %t
+// RUN: %compile -D_GNU_SOURCE= -rdynamic -lrt && %run %t
 // REQUIRES: ferry && host
 // REASON: It is about the way in which Ferry completes tasks.
 #define _GNU_SOURCE
@@ -12,7 +12,9 @@
 
 #include <dlfcn.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { kRounds = 4000 };
 
@@ -43,7 +45,7 @@ static void holdUp(int signal) { nanosleep(&(struct timespec){.tv_nsec = 20000},
 static timer_t interruptThisThread(void) {
   timer_t timer;
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
-  event._sigev_un._tid = gettid();
+  event._sigev_un._tid = syscall(SYS_gettid);
   CHECK_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
   struct timespec period = {.tv_nsec = 170000};
   CHECK_EQ(timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL), 0);

@@ -10,11 +10,19 @@ import lit.Test
 CHOSEN_COMPILER = re.compile(r"%(cc|compile(-and-run|-library)?)(?![-\w])")
 
 
-def llvm_failures() -> dict[str, str]:
-    """Why LLVM's runtime fails a test on a GPU, by the test's path."""
-    lines = Path(__file__).with_name("llvm_fails.txt").read_text().splitlines()
+def reasons_in(name: str) -> dict[str, str]:
+    """The reasons in a list of tests that are left out, by the test's path."""
+    lines = Path(__file__).with_name(name).read_text().splitlines()
     pairs = (line.partition(": ") for line in lines if not line.startswith("#"))
     return {path: reason for path, _, reason in pairs}
+
+
+def why_left_out(path: str, text: str, features: set[str]) -> str | None:
+    if {"llvm", "gpu"} <= features and (why := reasons_in("llvm_fails.txt").get(path)):
+        return f"LLVM fails it: {why}"
+    if "other-system" in features and "%run-on-llvm" in text:
+        return "it needs this machine's LLVM runtime"
+    return reasons_in("not_emulated.txt").get(path) if "aarch64" in features else None
 
 
 class ReasonedTest(lit.formats.ShTest):  # type: ignore[misc]
@@ -28,9 +36,8 @@ class ReasonedTest(lit.formats.ShTest):  # type: ignore[misc]
         if self.only_chosen_compiler and not CHOSEN_COMPILER.search(text):
             return lit.Test.Result(lit.Test.EXCLUDED)
         path = "/".join(test.path_in_suite)
-        is_control = {"llvm", "gpu"} <= test.config.available_features
-        if reason := is_control and llvm_failures().get(path):
-            print(f"skipped {path}, which LLVM fails: {reason}")
+        if reason := why_left_out(path, text, test.config.available_features):
+            print(f"skipped {path}: {reason}")
             return lit.Test.Result(lit.Test.UNSUPPORTED)
         reasons = re.findall(r"\bREASON: *(.+)", text)
         if re.search(r"\b(REQUIRES|UNSUPPORTED|XFAIL):", text) and not reasons:

@@ -16,11 +16,11 @@ from checks import (
     Tally,
     c_files,
     configure,
-    gcc_library_flag,
     project_files,
     run_steps,
     shell_files,
 )
+from toolchain import gcc_library_flag
 
 CLANG_BUILD = BUILD / "variants/clang"
 TIDY = ["clang-tidy-22", "--quiet"]

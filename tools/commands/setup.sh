@@ -164,7 +164,7 @@ unpack_arm64() (
   # Kept apart, or the C library's headers would hide the older ones that Ferry is built with.
   unpack build llvm-22-dev libabsl-dev libabsl20220623 libffi-dev libgtest-dev libgmock-dev
   unpack root libc6 libc6-dev linux-libc-dev libgcc-s1 libgcc-12-dev libstdc++6 libstdc++-12-dev \
-    libatomic1 libomp5-19 libomp-22-dev
+    libatomic1 libclang-rt-22-dev libflang-22-dev libomp5-19 libomp-22-dev
   # The packages' links to absolute paths would lead out of the folder.
   find arm64/root -type l -lname '/*' -exec sh -c 'ln -sfr "arm64/root$(readlink "$1")" "$1"' sh {} \;
   mv arm64 "$folder/"

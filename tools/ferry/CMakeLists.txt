@@ -8,7 +8,8 @@ set_target_properties(ferry PROPERTIES
 # The dynamic loader runs this before any sanitizer has started.
 add_library(ferry_redirect MODULE redirect.c)
 target_compile_options(ferry_redirect PRIVATE -fno-sanitize=all)
-target_link_options(ferry_redirect PRIVATE -fno-sanitize=all)
+target_link_options(ferry_redirect PRIVATE -fno-sanitize=all LINKER:-z,defs)
+target_link_libraries(ferry_redirect PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(ferry_redirect PROPERTIES
   OUTPUT_NAME ferry-redirect
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

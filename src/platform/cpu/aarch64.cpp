@@ -49,6 +49,20 @@ Jump encodeJump(uintptr_t from, uintptr_t to) {
           16};
 }
 
+/// All slots lead to the head of the table of stubs, which expects the slot's address in x16. A
+/// stub puts it there with `adrp x16, PAGE` and, after a load, `add x16, x16, OFFSET`.
+uintptr_t lazyStubOf(uintptr_t slot, uintptr_t value) {
+  for (const auto *word = reinterpret_cast<const uint32_t *>(value);; ++word) {
+    if ((word[0] & 0x9f00001f) != 0x90000010)
+      continue;
+    const auto here = reinterpret_cast<uintptr_t>(word);
+    const int64_t pages =
+        int64_t{static_cast<int32_t>(word[0] << 8) >> 13} * 4 + (word[0] >> 29 & 3);
+    if ((here / 4096 + pages) * 4096 + (word[2] >> 10 & 0xfff) == slot)
+      return here;
+  }
+}
+
 const void *returnInstructionIn(const uint8_t *code) {
   constexpr uint32_t kPopFrame = 0xa8c17bfd, kReturn = 0xd65f03c0; // ldp x29, x30, [sp], 16; ret
   const auto *word = reinterpret_cast<const uint32_t *>(code);

@@ -26,6 +26,8 @@ inline constexpr size_t kWordsInRegisters = 8;
 inline constexpr unsigned kUserAddressBits = 48;
 /// Whether a process can step through its own instructions.
 inline constexpr bool kCanStep = false;
+/// Whether libomp gives a team the rounding mode and the like of its first thread.
+inline constexpr bool kLibompPassesFloatModes = false;
 
 /// For the body of a loop that spins.
 inline void relax() { asm volatile("isb"); /* `yield` takes no time. */ }

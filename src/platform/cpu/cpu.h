@@ -45,6 +45,10 @@ struct Jump {
 };
 Jump encodeJump(uintptr_t from, uintptr_t to);
 
+/// Where other code can call a function that the loader has yet to bind. `slot` is the module's
+/// entry for it, which holds `value`.
+uintptr_t lazyStubOf(uintptr_t slot, uintptr_t value);
+
 /// Where a module's _init returns to its caller, or null if `code`, its start, is null.
 const void *returnInstructionIn(const uint8_t *code);
 

@@ -52,6 +52,8 @@ Jump encodeJump(uintptr_t from, uintptr_t to) {
   return far;
 }
 
+uintptr_t lazyStubOf(uintptr_t, uintptr_t value) { return value; }
+
 const void *returnInstructionIn(const uint8_t *code) {
   constexpr uint8_t kReturn = 0xc3;
   while (code && *code != kReturn)

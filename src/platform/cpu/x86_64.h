@@ -25,6 +25,8 @@ inline constexpr size_t kWordsInRegisters = 6;
 inline constexpr unsigned kUserAddressBits = 47;
 /// Whether a process can step through its own instructions.
 inline constexpr bool kCanStep = true;
+/// Whether libomp gives a team the rounding mode and the like of its first thread.
+inline constexpr bool kLibompPassesFloatModes = true;
 
 /// For the body of a loop that spins.
 inline void relax() { __builtin_ia32_pause(); }
