@@ -204,7 +204,7 @@ ROWS = [
         (64, 16_000_000)),
     Row("update-global", "Update of a declare target variable", ROUTINES, (1,)),
     Row("info", "Region with 2 arrays under LIBOMPTARGET_INFO=-1", ROUTINES, (1,)),
-    Row("many-threads", "{} threads, a shared and a new array, processor time per launch",
+    Row("many-threads", "{} threads, a shared and a new array, CPU time per launch",
         CROWDS, (2, 16, 64), has_tenfold=False),
     Row("loaded-loop", "Loop of {} iterations beside 3 busy processes for each core",
         CROWDS, (20_000, 200_000), 1, by_median=True),

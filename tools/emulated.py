@@ -18,8 +18,8 @@ import toolchain
 MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xb7\x00"
 MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
 FORMATS = "/proc/sys/fs/binfmt_misc"
-SCRIPT = f"""mount -t binfmt_misc none {FORMATS} && printf %s "$0" >{FORMATS}/register &&
-exec "$@\""""
+SCRIPT = f"""mount -t binfmt_misc none {FORMATS} &&
+printf %s "$0" >{FORMATS}/register && exec "$@\""""
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PREBUILT = ROOT / "prebuilt"
 IN_KIT = PREBUILT.is_dir()
 LLVM_BIN = ROOT / "llvm/bin" if IN_KIT else simulated_code.LLVM_BIN
-# Programs are for this machine, or else for "aarch64" or "glibc-2.28" (tools/portable.py).
+# Programs are for this machine, or for "aarch64" or "glibc-2.28" (tools/portable.py).
 SYSTEM = os.environ.get("TEST_SYSTEM", "")
 HOST_TRIPLE = "aarch64-linux-gnu" if SYSTEM == "aarch64" else "x86_64-pc-linux-gnu"
 # Debian has the first two, and conda-forge the others. The first is the default.

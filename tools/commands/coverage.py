@@ -11,7 +11,7 @@ from pathlib import Path
 
 import test
 import toolchain
-from checks import BUILD, JOBS, Steps, Tally, configure, gcc_library_flag, run_steps
+from checks import BUILD, JOBS, Steps, Tally, configure, run_steps
 
 
 FOLDER = BUILD / "variants/coverage"
@@ -31,7 +31,7 @@ def build(tally: Tally) -> None:
         chosen.write_text("".join(lines) + "default:skip\n")
     # The counters live in a mapped file, so that programs that abort count too.
     flags = "-fprofile-instr-generate -fprofile-continuous -fcoverage-mapping"
-    flags += f" -fprofile-list={chosen} -DNDEBUG {gcc_library_flag()}"
+    flags += f" -fprofile-list={chosen} -DNDEBUG {toolchain.gcc_library_flag()}"
     setup = configure(FOLDER, "-DCMAKE_BUILD_TYPE=None", f"-DCMAKE_CXX_FLAGS={flags}")
     make = ["cmake", "--build", str(FOLDER), f"-j{JOBS}"]
     test.built[FOLDER] = tally.run("coverage build", setup, make)

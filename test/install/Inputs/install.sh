@@ -24,8 +24,8 @@ build_fortran() {
   local inputs=$source_folder/test/install/Inputs/fortran
   cmake -S "$inputs" -B fortran -G Ninja -DCMAKE_Fortran_COMPILER=flang-22 "-DCMAKE_PREFIX_PATH=$1" >&2
   for name in for_cpu for_gpu chosen; do
-    ninja -C fortran -t commands "$name" >commands
-    echo "$name: $(grep -q ferry-loops.bc commands && echo inlined || echo plain)"
+    ninja -C fortran -t commands "$name" >commands.txt
+    echo "$name: $(grep -q ferry-loops.bc commands.txt && echo inlined || echo plain)"
   done
   cmake --build fortran --target for_cpu >&2
   run_example fortran fortran/for_cpu

@@ -14,7 +14,7 @@ prefix=${prefixes[0]}
   fail "it does not have one top folder of its own name"
 
 for file in "$prefix"/bin/* "$prefix"/lib/*.so* "$prefix/lib/ferry-doctor/cpu"; do
-  newest=$( (echo GLIBC_2.28 && readelf --version-info "$file" | grep -o 'GLIBC_[0-9.]*' || true) |
+  newest=$( (echo GLIBC_2.28 && readelf --version-info "$file") | grep -o 'GLIBC_[0-9.]*' |
     sort -V | tail -n 1)
   [[ $newest == GLIBC_2.28 ]] || fail "$file needs $newest"
   ! readelf --dynamic "$file" | grep -E 'NEEDED|PATH' |
