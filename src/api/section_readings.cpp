@@ -42,6 +42,9 @@ private:
     constexpr uint64_t kSlenderness = 8;
     const StrideRecord &outer = record_.dimensions[index];
     const StrideRecord &inner = record_.dimensions[index + 1];
+    // Without a step, the stride is the size of an element, and divides the stride further out.
+    if (index != 0 && outer.stride != 0 && record_.dimensions[index - 1].stride % outer.stride != 0)
+      return false;
     uint64_t width = llvm::SaturatingMultiply(inner.count, inner.stride);
     return outer.count == 1 ||
            (outer.count >= kSlenderness && width <= outer.stride / kSlenderness);

@@ -51,7 +51,10 @@ llvm::SmallVector<StrideRecords, 1> readStrideRecords(const StrideRecord *first,
     return {StrideRecords(first, first + dimensions + 1)};
 
   auto ends = [&](const StrideRecords &list) {
-    return endsByCount(list, size) || endsByBytes(list, size);
+    // clang 23's element also looks like a row of `size` single bytes from an older clang.
+    const bool couldBeRow = list.back().count == size && list.back().count != 1;
+    return (endsByCount(list, size) && (!couldBeRow || isFromClang23(caller))) ||
+           endsByBytes(list, size);
   };
   StrideRecords records(first, first + 2);
   while (!ends(records)) {

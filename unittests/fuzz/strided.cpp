@@ -91,10 +91,18 @@ std::vector<uint64_t> copiedBytes(const StridedSection &decoded) {
 }
 
 /// What docs/limits.md lists as undetectable without a name: one index of a dimension with a step.
+/// Even at index 0 it may hide the step of a dimension further out.
 bool looksLikeSubscript(const Section &section) {
-  return llvm::any_of(llvm::drop_end(section.dimensions), [](const Dimension &each) {
-    return each.count == 1 && each.step != 1 && each.first != 0;
-  });
+  bool isShifted = false;
+  uint64_t outerStride = 0;
+  for (const Dimension &each : llvm::drop_end(section.dimensions)) {
+    const uint64_t stride = each.step * each.pitch;
+    isShifted |= each.first != 0;
+    if (each.count == 1 && each.step != 1 && isShifted && outerStride % stride == 0)
+      return true;
+    outerStride = stride;
+  }
+  return false;
 }
 
 enum class Naming : uint8_t { None, Numbers, Variables, AnyText, kMaxValue = AnyText };
