@@ -26,6 +26,8 @@ def check(tally: Tally, machine: str, is_quick: bool) -> None:
     folder = BUILD / ("variants" if is_quick else "tarballs") / machine
     options = ["-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF", "-DCMAKE_UNITY_BUILD=ON"]
     options = [*options, "-DFERRY_WERROR=ON"] * is_quick
+    if is_quick and machine == "x86_64":
+        options.append("-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG")  # Half the time to build.
     options += ["-DFERRY_BUILD_TESTS=ON"] * (machine == "aarch64")
     make = ["cmake", "--build", str(folder), f"-j{JOBS}"]
     if not tally.run(
@@ -37,6 +39,7 @@ def check(tally: Tally, machine: str, is_quick: bool) -> None:
     script = ["test/install/Inputs/tarball.sh", str(tarball), "tools/toolchain.py"]
     tally.run(f"{machine} tarball", [*under(machine, folder), *script])
     sizes = PAGE_SIZES if machine == "aarch64" else PAGE_SIZES[:1]
+    sizes = sizes[-1:] if is_quick else sizes
     if machine == "aarch64":
         units = ["ctest", "--test-dir", str(folder), f"-j{JOBS}", "--output-on-failure"]
         units += ["-E", "^model_"] * is_quick
@@ -44,7 +47,7 @@ def check(tally: Tally, machine: str, is_quick: bool) -> None:
             tally.run(
                 f"unit, aarch64, pages of {size}", under(machine, folder, size) + units
             )
-    for size in sizes[-1:] if is_quick else sizes:
+    for size in sizes:
         folders = QUICK_FOLDERS if is_quick else []
         launcher = under(machine, folder, size)
         run_lit(tally, folders, {"runtime": str(folder)}, launcher)

@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <numeric>
 #include <random>
+#include <unistd.h>
 #include <vector>
 
 namespace bench {
@@ -108,6 +109,14 @@ inline int run(int argc, char **argv, std::initializer_list<Workload> workloads)
   CHECK(found != workloads.end(), "no workload is named %s", argv[1]);
   found->run(strtol(argv[2], nullptr, 10));
   return 0;
+}
+
+inline long residentBytes() {
+  long pages = 0;
+  FILE *file = fopen("/proc/self/statm", "r");
+  CHECK(file && fscanf(file, "%*d %ld", &pages) == 1, "cannot read statm");
+  fclose(file);
+  return pages * sysconf(_SC_PAGESIZE);
 }
 
 } // namespace bench

@@ -1,8 +1,6 @@
 // The cost of the mapping table when it is large: many entries, or many attached pointers.
 #include "bench.h"
 
-#include <unistd.h>
-
 using namespace bench;
 
 constexpr long kBlockLength = 8; // Doubles in each separately mapped block.
@@ -50,14 +48,6 @@ static void lookup(long live) {
     next = next + 1 == live ? 0 : next + 1;
   });
   CHECK_EQ(found, calls);
-}
-
-static long residentBytes() {
-  long pages = 0;
-  FILE *file = fopen("/proc/self/statm", "r");
-  CHECK(file && fscanf(file, "%*d %ld", &pages) == 1, "cannot read statm");
-  fclose(file);
-  return pages * sysconf(_SC_PAGESIZE);
 }
 
 static void mappingBytes(long live) {

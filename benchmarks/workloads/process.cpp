@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <filesystem>
 #include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,9 +66,7 @@ static void sparse(long blocks) {
 #pragma omp target is_device_ptr(block)
     block[kBytes / 2] = 1;
   }
-  rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  report(1024.0 * double(usage.ru_maxrss));
+  report(double(residentBytes()));
 }
 
 int main(int argc, char **argv) {

@@ -43,6 +43,11 @@ public:
     return slot ? slot->object.get() : nullptr;
   }
 
+  /// `handle` is live.
+  std::shared_ptr<Object> share(Handle handle) const {
+    return slotOf(reinterpret_cast<uintptr_t>(handle))->object;
+  }
+
   /// Ends the handle's life, and hands over the table's share of the object.
   std::shared_ptr<Object> remove(Handle handle) {
     auto value = reinterpret_cast<uintptr_t>(handle);

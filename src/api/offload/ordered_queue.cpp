@@ -146,7 +146,7 @@ Error OrderedQueue::addWaitFor(std::shared_ptr<Milestone> milestone) {
 Expected<std::shared_ptr<Milestone>> OrderedQueue::mark() {
   auto milestone = std::make_shared<Milestone>(shared_from_this());
   Locked adding(adding_);
-  FERRY_TRY(place(*milestone));
+  FERRY_TRY(place(milestone));
   return milestone;
 }
 
@@ -165,17 +165,15 @@ void OrderedQueue::giveBack(std::unique_ptr<Event> event) {
     listed.events.giveBack(std::move(event));
 }
 
-inline Error OrderedQueue::place(Milestone &milestone) {
+inline Error OrderedQueue::place(const std::shared_ptr<Milestone> &milestone) {
   if (listed.isGpu()) {
-    FERRY_TRY_ASSIGN(milestone.event_, takeEvent());
+    FERRY_TRY_ASSIGN(milestone->event_, takeEvent());
     if (hasWorker_)
-      FERRY_TRY(defer([kept = milestone.shared_from_this()](Queue &queue) {
-        return queue.record(*kept->event_);
-      }));
+      FERRY_TRY(defer([milestone](Queue &queue) { return queue.record(*milestone->event_); }));
     else
-      FERRY_TRY(queue_->record(*milestone.event_));
+      FERRY_TRY(queue_->record(*milestone->event_));
   }
-  milestone.deferredBefore_.store(deferred_, std::memory_order_release);
+  milestone->deferredBefore_.store(deferred_, std::memory_order_release);
   return Error::success();
 }
 
@@ -186,7 +184,7 @@ void OrderedQueue::placeUnplaced() {
     milestone = std::exchange(unplaced_, {}).lock();
     hasUnplaced_ = false;
   }
-  if (!milestone || !llvm::errorToBool(place(*milestone)))
+  if (!milestone || !llvm::errorToBool(place(milestone)))
     return;
   if (Error error = wait()) // Which makes a milestone with no event true.
     keepFailure(std::move(error));

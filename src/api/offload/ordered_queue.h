@@ -98,7 +98,7 @@ private:
   void keepFailure(Error error);
   Error keptFailure(Report report);
 
-  Error place(Milestone &milestone) FERRY_REQUIRES(adding_);
+  Error place(const std::shared_ptr<Milestone> &milestone) FERRY_REQUIRES(adding_);
   void placeUnplaced() FERRY_REQUIRES(adding_);
   std::shared_ptr<Milestone> markIfBusy();
   void noteBusy() FERRY_REQUIRES(adding_);
@@ -132,7 +132,7 @@ private:
 
 /// A point in an OrderedQueue, which it keeps alive: what the API calls an event. Unlike a plugin's
 /// Event it may lie in the backlog, and any queue can wait for it. Thread-safe.
-class Milestone : public std::enable_shared_from_this<Milestone> {
+class Milestone {
 public:
   using Handle = ol_event_handle_t;
   static constexpr ol_errc_t kInvalidHandle = OL_ERRC_INVALID_EVENT;

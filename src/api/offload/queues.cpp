@@ -69,7 +69,7 @@ Error olWaitEvents(OrderedQueue &queue, Required<ol_event_handle_t *> events, si
     milestones.push_back(event.value);
   }
   for (Milestone *milestone : milestones)
-    FERRY_TRY(queue.addWaitFor(milestone->shared_from_this()));
+    FERRY_TRY(queue.addWaitFor(handleTable<Milestone>().share(milestone->handle)));
   return Error::success();
 }
 
