@@ -27,7 +27,7 @@ find_path(FERRY_OMPT_INCLUDE_DIR omp-tools.h REQUIRED
           HINTS ${FERRY_LLVM_ROOT}/lib/clang/22/include ${FERRY_LLVM_ROOT}/include)
 
 # These make the loop drivers' bitcode and the kernels of `ferry doctor`, whatever builds the rest.
-set(beside_llvm HINTS ${FERRY_LLVM_ROOT}/bin REQUIRED)
+set(beside_llvm NAMES_PER_DIR HINTS ${FERRY_LLVM_ROOT}/bin REQUIRED)
 find_program(FERRY_CLANG NAMES clang-22 clang VALIDATOR ferry_is_llvm_22 ${beside_llvm})
 find_program(FERRY_LLVM_AS NAMES llvm-as-22 llvm-as VALIDATOR ferry_is_llvm_22 ${beside_llvm})
 find_program(FERRY_LLD NAMES ld.lld-22 ld.lld ${beside_llvm})
