@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <initializer_list>
 #include <numeric>
 #include <random>
@@ -112,10 +113,10 @@ inline int run(int argc, char **argv, std::initializer_list<Workload> workloads)
 }
 
 inline long residentBytes() {
-  long pages = 0;
-  FILE *file = fopen("/proc/self/statm", "r");
-  CHECK(file && fscanf(file, "%*d %ld", &pages) == 1, "cannot read statm");
-  fclose(file);
+  long total = 0, pages = 0;
+  std::ifstream file("/proc/self/statm");
+  file >> total >> pages;
+  CHECK(file.good(), "cannot read statm");
   return pages * sysconf(_SC_PAGESIZE);
 }
 
