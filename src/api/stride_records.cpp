@@ -43,6 +43,14 @@ bool peekAtNext(const StrideRecord *first, StrideRecords &records) {
   return true;
 }
 
+/// clang 23's element also looks like an older clang's row of `size` single bytes, but the row has
+/// its own element after it.
+bool endsInRowOfBytes(const StrideRecord *first, StrideRecords records, uint64_t size,
+                      const void *caller) {
+  return size != 1 && records.back().count == size && !isFromClang23(caller) &&
+         peekAtNext(first, records) && endsByBytes(records, size);
+}
+
 } // namespace
 
 llvm::SmallVector<StrideRecords, 1> readStrideRecords(const StrideRecord *first, uint64_t size,
@@ -51,9 +59,7 @@ llvm::SmallVector<StrideRecords, 1> readStrideRecords(const StrideRecord *first,
     return {StrideRecords(first, first + dimensions + 1)};
 
   auto ends = [&](const StrideRecords &list) {
-    // clang 23's element also looks like a row of `size` single bytes from an older clang.
-    const bool couldBeRow = list.back().count == size && list.back().count != 1;
-    return (endsByCount(list, size) && (!couldBeRow || isFromClang23(caller))) ||
+    return (endsByCount(list, size) && !endsInRowOfBytes(first, list, size, caller)) ||
            endsByBytes(list, size);
   };
   StrideRecords records(first, first + 2);

@@ -3,6 +3,7 @@
 #include "api/compiler_version.h"
 #include "api/map_decoder.h"
 #include "api/section_readings.h"
+#include "platform/cpu/cpu.h"
 #include "platform/peek.h"
 #include "support/source_location.h"
 
@@ -210,9 +211,8 @@ private:
 } // namespace
 
 std::optional<StridedSection> StridedSection::at(HostAddress first, Grid grid) {
-  constexpr size_t kLargestAddressSpace = 1UZ << 47;
   std::optional<size_t> extent = grid.destinationExtent();
-  if (!extent || *extent > kLargestAddressSpace || HostRange::ofSize(first, *extent).wraps())
+  if (!extent || *extent > cpu::kEndOfUserAddresses || HostRange::ofSize(first, *extent).wraps())
     return std::nullopt;
   if (grid.empty())
     return StridedSection();
