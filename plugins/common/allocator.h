@@ -46,8 +46,8 @@ struct AllocatorOptions {
 class BlockSource {
 public:
   virtual ~BlockSource() = default;
-  /// A block that starts on a page, or null to decline.
-  virtual DeviceAddress take(size_t size) = 0;
+  /// Null declines.
+  virtual DeviceAddress take(size_t size, size_t alignment) = 0;
   virtual void giveBack(DeviceRange block) = 0;
 };
 
@@ -75,8 +75,11 @@ public:
   /// Removes users from a block, and frees it with the last.
   [[gnu::noinline]] void release(Block block, uint32_t users = 1);
 
-  /// From now on, `source` is asked first for each block.
-  void prefer(BlockSource &source) { preferred_.store(&source, std::memory_order_release); }
+  /// From now on, `source` is asked first for each block. Only the first call counts.
+  void prefer(BlockSource &source) {
+    BlockSource *none = nullptr;
+    preferred_.compare_exchange_strong(none, &source);
+  }
 
   /// Call it before the first allocation.
   void setWatcher(BlockWatcher &watcher) { watcher_ = &watcher; }

@@ -76,6 +76,9 @@ public:
 
   /// The geometry that Queue::launch would use.
   virtual Geometry geometry(const Kernel &kernel, const Launch &launch) const = 0;
+  /// For a device on which a kernel chooses it as it runs: that of this thread's last launch. It is
+  /// given once.
+  virtual std::optional<Geometry> geometryOfLastLaunch() { return std::nullopt; }
   /// The team size that keeps the device fullest, given the dynamic shared bytes of each team.
   virtual Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) = 0;
 
@@ -86,6 +89,12 @@ public:
   }
 
   virtual NativeHandles nativeHandles() { return {}; }
+
+  /// For a device that is in the process, and a copy of the process that has no other thread. The
+  /// first comes before the copy is made. The second has the calling thread do all the kernel's
+  /// work, and sets `lacksThreads` once the kernel has asked for a number of threads.
+  virtual void prepareToRunAlone(const Launch &) {}
+  virtual void runAlone(const Kernel &, const Launch &, bool & /*lacksThreads*/) {}
 
   /// Caching allocation. When the driver runs out, the caches of all kinds are emptied first.
   Allocator &allocator(MemoryKind kind = MemoryKind::Device) {

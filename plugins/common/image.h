@@ -12,6 +12,12 @@ namespace ferry {
 
 class Image;
 
+/// What `ferry tune` has found best for a kernel. 0 leaves a number as it is.
+struct TunedGeometry {
+  uint32_t teams = 0;
+  uint32_t threads = 0;
+};
+
 /// Each plugin derives its own. It belongs to its Image.
 class Kernel {
 public:
@@ -22,6 +28,8 @@ public:
 
   /// The image through which the OpenMP runtime found it, which sets this.
   const Image *image = nullptr;
+  /// The OpenMP runtime sets it too, before the first launch.
+  TunedGeometry tuned;
 
 private:
   std::string name_;

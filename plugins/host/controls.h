@@ -41,6 +41,8 @@ struct DeviceControls {
   bool isCancellable = false;
   /// A variable with a suffix may have given `task` other values than the host starts with.
   bool differsFromHost = false;
+  /// Set where the process has only one thread: see Device::runAlone.
+  bool *lacksThreads = nullptr;
 
   /// nteams-var and teams-thread-limit-var, which the device's kernels may set. 0 if unset.
   std::atomic<int32_t> teams;

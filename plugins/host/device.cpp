@@ -2,7 +2,12 @@
 
 #include "platform/pages.h"
 #include "plugins/common/host_memory.h"
+#include "plugins/host/controls.h"
 #include "plugins/host/image.h"
+#include "plugins/host/kernel.h"
+#include "plugins/host/outside_tools.h"
+#include "plugins/host/regions.h"
+#include "plugins/host/threads/processors.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -58,6 +63,7 @@ DeviceProperties describeDevice(uint32_t index) {
 
 HostDevice::HostDevice(uint32_t index)
     : Device(describeDevice(index), &hostBudget), modules_(index) {
+  showBlocksToMemoryTools(allocator());
   enlist();
 }
 
@@ -85,7 +91,25 @@ Geometry HostDevice::geometry(const Kernel &, const Launch &launch) const {
   return launch.abi == KernelAbi::Plain ? Geometry{launch.teams, launch.threads} : Geometry{};
 }
 
+std::optional<Geometry> HostDevice::geometryOfLastLaunch() {
+  const auto [teams, threads] = std::exchange(lastShape, {});
+  return Geometry{{teams, 1, 1}, {threads, 1, 1}};
+}
+
 Expected<uint32_t> HostDevice::bestTeamSize(Kernel &, size_t) { return 1; }
+
+void HostDevice::prepareToRunAlone(const Launch &launch) {
+  controlsOfDevice(launch.deviceNumber);
+  introduceThisThread();
+}
+
+void HostDevice::runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) {
+  DeviceControls &controls = controlsOfDevice(launch.deviceNumber);
+  controls.threads = controls.processors = 1;
+  controls.lacksThreads = &lacksThreads;
+  // Its history is this copy's own.
+  const_cast<HostKernel &>(static_cast<const HostKernel &>(kernel)).run(launch);
+}
 
 Expected<DeviceAddress> HostDevice::allocateRaw(MemoryKind kind, size_t size) {
   void *pages = allocatePages(size);

@@ -20,7 +20,10 @@ public:
   Expected<std::unique_ptr<Queue>> createQueue() override;
   Expected<std::unique_ptr<Event>> createEvent(EventTiming timing) override;
   Geometry geometry(const Kernel &kernel, const Launch &launch) const override;
+  std::optional<Geometry> geometryOfLastLaunch() override;
   Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) override;
+  void prepareToRunAlone(const Launch &launch) override;
+  void runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) override;
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;

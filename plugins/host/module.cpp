@@ -4,6 +4,7 @@
 #include "plugins/host/context.h"
 #include "plugins/host/imports.h"
 #include "support/mangling.h"
+#include "plugins/host/outside_tools.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -48,8 +49,10 @@ std::string uniquePathTo(int descriptor) {
 }
 
 /// If the program was started without stdout or stderr, the file must not become one.
-int makeFileInMemory() {
-  int made = memfd_create("ferry-image", MFD_CLOEXEC);
+int makeFile(std::string &nameToRemove) {
+  int made = makeFileForTools(nameToRemove);
+  if (made < 0)
+    made = memfd_create("ferry-image", MFD_CLOEXEC);
   if (made < 0 || made > STDERR_FILENO)
     return made;
   int moved = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -76,6 +79,7 @@ std::optional<llvm::sys::fs::UniqueID> identityOf(int descriptor) {
 class Module::File {
 public:
   ~File() {
+    removeName();
     // The program may have closed it, and have the number for a file of its own.
     if (identity_ && identityOf(descriptor_) == identity_)
       ::close(descriptor_);
@@ -95,9 +99,14 @@ public:
   }
 
   int descriptor() const { return descriptor_; }
+  void removeName() const {
+    if (!nameToRemove_.empty())
+      unlink(nameToRemove_.c_str());
+  }
 
 private:
-  const int descriptor_ = makeFileInMemory();
+  std::string nameToRemove_;
+  const int descriptor_ = makeFile(nameToRemove_);
   const std::optional<llvm::sys::fs::UniqueID> identity_ = identityOf(descriptor_);
 };
 
@@ -177,6 +186,7 @@ Error Module::open(const File &file) {
   assertMayCallAnything();
   void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   moduleBeingLoaded = outer;
+  file.removeName();
   if (!handle) {
     llvm::StringRef cause = dlerror();
     if (access("/proc/self/fd", X_OK) != 0)

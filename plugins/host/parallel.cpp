@@ -85,6 +85,7 @@ void forkThroughDeputy(const Context &outer, int32_t size, llvm::function_ref<vo
 }
 
 void runOnTeam(const Context &outer, int32_t size, int32_t binding, ThreadBody body) {
+  lastShape.threads = size;
   Siblings siblings;
   siblings.progress.resize(size);
   Context inner = outer;
@@ -129,6 +130,10 @@ int32_t chooseSize(const Context &outer, int32_t asked) {
   if (size == 1)
     return 1;
   const DeviceControls &device = outer.controls();
+  if (device.lacksThreads) [[unlikely]] {
+    *device.lacksThreads = true;
+    return 1;
+  }
   int32_t limit = outer.threadLimit;
   if (int64_t{size} * outer.limitSharers > device.threads)
     limit = std::min(limit, device.threadLimit());

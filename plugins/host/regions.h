@@ -37,4 +37,11 @@ inline int32_t firstGiven(std::initializer_list<int32_t> values) {
   return *std::find_if(values.begin(), values.end() - 1, [](int32_t value) { return value > 0; });
 }
 
+/// Of the regions that this thread has last begun, for the profile.
+struct Shape {
+  uint32_t teams = 1;
+  uint32_t threads = 1;
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Shape lastShape;
+
 } // namespace ferry::host

@@ -125,6 +125,7 @@ public:
   /// False if nothing was done, as the loop turned out to need another number of teams.
   bool run() {
     introduceThisThread();
+    lastShape.teams = start_.teamCount;
     if (start_.teamCount == 1)
       runHere();
     else if (start_.history)

@@ -56,6 +56,11 @@ struct MapArguments {
 /// `target data` arrives as an EnterData and an ExitData.
 enum class ConstructKind : uint8_t { Target, EnterData, ExitData, Update, Routine };
 
+inline const char *nameOf(ConstructKind kind) {
+  constexpr const char *kNames[] = {"target", "enter data", "exit data", "update", "routine"};
+  return kNames[static_cast<uint8_t>(kind)];
+}
+
 /// Stands for the host where a device number is expected.
 inline constexpr int32_t kHostDevice = -1;
 

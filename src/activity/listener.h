@@ -4,8 +4,11 @@
 #pragma once
 
 #include "activity/construct.h"
+#include "platform/libomp.h"
 #include "plugins/common/memory_driver.h"
 #include "plugins/common/queue.h"
+
+#include <chrono>
 
 namespace ferry {
 
@@ -83,6 +86,8 @@ struct LaunchEvent {
   Device &device;
   /// In launchEnd, for a listener that times kernels: what a GPU's own clock has measured.
   std::optional<uint64_t> nanoseconds;
+  /// In launchEnd: how many teams there were, and threads in each.
+  uint64_t teams = 0, threads = 0;
 };
 
 struct ImageEvent {
@@ -90,6 +95,32 @@ struct ImageEvent {
   llvm::StringRef bytes;
   /// Names the library from load to unload.
   const void *library;
+};
+
+/// A task that the current task is making: a host task, or one that is sure to be deferred.
+struct TaskEvent {
+  llvm::ArrayRef<Dependence> dependences;
+  /// Tells the directives apart. Null for an asynchronous routine.
+  const void *entry;
+  /// Null for a target task.
+  TaskHeader *hostTask = nullptr;
+  /// Of a target task, for taskEntered.
+  uint64_t number = 0;
+  /// False if some of the program's tasks and waits go untold.
+  bool areAllTold = true;
+  /// Once a target task is submitted: waits so long for it, and returns whether it is complete.
+  /// Null if it may have to follow a host task.
+  llvm::function_ref<bool(std::chrono::milliseconds)> await;
+};
+
+/// A point at which the current task waits for its children.
+struct WaitEvent {
+  /// `GroupBegin` does not wait; `GroupEnd` waits for those made since.
+  enum class Kind : uint8_t { All, Predecessors, GroupBegin, GroupEnd };
+  Kind kind;
+  /// Tells the directives apart.
+  const void *site;
+  llvm::ArrayRef<Dependence> dependences;
 };
 
 class Listener {
@@ -113,6 +144,14 @@ public:
   /// taskBegun before its construct begins, which may be on another thread.
   virtual void taskMade(TaskTags &) {}
   virtual void taskBegun(TaskTags &) {}
+
+  virtual void taskSubmitting(const TaskEvent &) {}
+  virtual void taskSubmitted(const TaskEvent &) {}
+  /// Until `taskLeft`, this thread's constructs are those of the numbered task.
+  virtual void taskEntered(uint64_t /*number*/) {}
+  virtual void taskLeft() {}
+  virtual void waitBegin(const WaitEvent &) {}
+  virtual void waitEnd(const WaitEvent &) {}
 
   virtual void constructBegin(const Construct &) {}
   virtual void constructEnd(const Construct &) {}

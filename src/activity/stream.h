@@ -31,4 +31,31 @@ template <typename... Parameters, typename... Arguments>
     (listener->*event)(arguments...);
 }
 
+/// Tells of a wait for as long as it lives.
+class ObservedWait {
+public:
+  explicit ObservedWait(const WaitEvent &event) : event_(event) {
+    if (isOn())
+      emit(&Listener::waitBegin, event_);
+  }
+  ~ObservedWait() {
+    if (isOn())
+      emit(&Listener::waitEnd, event_);
+  }
+  ObservedWait(const ObservedWait &) = delete;
+  ObservedWait &operator=(const ObservedWait &) = delete;
+
+private:
+  const WaitEvent event_;
+};
+
+/// Runs `work` as that of the task of this number, which is 0 if nobody listens.
+template <typename Work> void asTask(uint64_t number, Work work) {
+  if (number != 0) [[unlikely]]
+    emit(&Listener::taskEntered, number);
+  work();
+  if (number != 0) [[unlikely]]
+    emit(&Listener::taskLeft);
+}
+
 } // namespace ferry::activity

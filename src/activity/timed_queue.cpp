@@ -16,6 +16,9 @@ Error TimedQueue::observe(const Construct &construct, Kernel &kernel, const Laun
     FERRY_TRY(queue_.wait());
   if (isTimed)
     event.nanoseconds = llvm::expectedToOptional(stop_->nanosecondsSince(*start_));
+  const Geometry ran = device_.geometryOfLastLaunch().value_or(event.geometry);
+  event.teams = uint64_t{ran.teams[0]} * ran.teams[1] * ran.teams[2];
+  event.threads = uint64_t{ran.threads[0]} * ran.threads[1] * ran.threads[2];
   activity::emit(&Listener::launchEnd, construct, event);
   return Error::success();
 }

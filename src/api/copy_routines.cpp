@@ -132,7 +132,7 @@ public:
   }
 
   /// The caller was told that it succeeded.
-  void run() override {
+  void carryOut() override {
     request_.call = construct;
     failIf(request_.run(), construct);
   }

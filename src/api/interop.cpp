@@ -6,6 +6,7 @@
 #include "api/export.h"
 #include "api/interop_object.h"
 #include "api/report.h"
+#include "api/task_hooks.h"
 
 namespace ferry {
 namespace {
@@ -47,7 +48,7 @@ void awaitDependences(const Ident *ident, const InteropDependences *dependences)
   if ((dependences->count > 0 && !dependences->list) ||
       (dependences->noAliasCount > 0 && !dependences->noAliasList))
     refuseInterop(ident, "the list of dependences is null");
-  libomp::awaitDependences(ident, libomp::globalThreadNumber(ident), dependences->count,
+  awaitPredecessors(ident, libomp::globalThreadNumber(ident), dependences->count,
                            dependences->list, dependences->noAliasCount, dependences->noAliasList);
 }
 

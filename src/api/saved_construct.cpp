@@ -87,7 +87,7 @@ void SavedConstruct::copyPrivates(size_t size, PrivateValues values) {
   }
 }
 
-void SavedConstruct::run() {
+void SavedConstruct::carryOut() {
   Caller::Scope caller;
   Caller::Lane &lane = *valueOrFail(caller->lane(device_), construct);
   if (!kernel_)

@@ -16,7 +16,7 @@ public:
   SavedConstruct(OffloadDevice &device, const Construct &construct, Kernel *kernel,
                  const Launch &launch, PrivateValues values);
 
-  void run() override;
+  void carryOut() override;
   std::optional<Queued> tryQueue(Operation &operation, Offer offer) override;
   void notePassed(Operation &operation) override;
   bool tryComplete(Operation &operation) override;

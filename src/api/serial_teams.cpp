@@ -1,5 +1,6 @@
 #include "api/serial_teams.h"
 
+#include "activity/stream.h"
 #include "observers/observers.h"
 #include "platform/module.h"
 
@@ -39,6 +40,7 @@ void beforeBarrier(int32_t gtid) {
 
 void endRegion(const Ident *ident, int32_t gtid) {
   if (levelsWithTasks != 0 && (levelsWithTasks & bitOfThisLevel()) != 0) {
+    const activity::ObservedWait observed({WaitEvent::Kind::All, __builtin_return_address(0)});
     levelsWithTasks &= ~bitOfThisLevel();
     beforeBarrier(gtid);
     libomp::barrier(ident, gtid);

@@ -79,6 +79,13 @@ int32_t TargetTask::handOver(const Ident *ident, int32_t gtid, llvm::ArrayRef<De
     slotIn(&header_).store(this);
     return submitHostTask(ident, gtid, &header_, dependences);
   }
+  TaskEvent event{dependences, reinterpret_cast<const void *>(entry_)};
+  if (activity::isOn()) {
+    static constinit std::atomic<uint64_t> count{0};
+    event.number = number_ = ++count;
+    event.areAllTold = watchAllTasks().has_value();
+    activity::emit(&Listener::taskSubmitting, event);
+  }
   if (entry_) {
     site_ = siteOfEntry(entry_, device_ == kDefaultDevice ? defaultDevice() : device_);
     if (std::optional<bool> isCaptured = wasCaptured(site_); !isCaptured)
@@ -86,11 +93,27 @@ int32_t TargetTask::handOver(const Ident *ident, int32_t gtid, llvm::ArrayRef<De
     else if (llvm::ArrayRef<Dependence> unawaited = dependences; *isCaptured)
       enter(gtid, &unawaited);
   }
-  return handOverAsJob(ident, gtid, dependences);
+  if (number_ == 0) [[likely]]
+    return handOverAsJob(ident, gtid, dependences, nullptr);
+
+  const bool followsOnlyJobs =
+      given.empty() || Siblings::ofThisTask(gtid)->dependences.knowsPredecessors(dependences);
+  JobRef job;
+  const int32_t result = handOverAsJob(ident, gtid, dependences, &job);
+  auto await = [&](std::chrono::milliseconds most) {
+    if (!job->isStarted())
+      libomp::yieldToTasks(&kNowhere, gtid, 0);
+    return job->await(Job::Clock::now() + most);
+  };
+  event.dependences = given;
+  if (followsOnlyJobs)
+    event.await = await;
+  activity::emit(&Listener::taskSubmitted, event);
+  return result;
 }
 
 int32_t TargetTask::handOverAsJob(const Ident *ident, int32_t gtid,
-                                  llvm::SmallVectorImpl<Dependence> &dependences) {
+                                  llvm::SmallVectorImpl<Dependence> &dependences, JobRef *made) {
   Siblings::Ref siblings = Siblings::ofThisTask(gtid);
   siblings->makeRoom(gtid);
   std::optional<uint64_t> modules = watchAllTasks();
@@ -114,8 +137,10 @@ int32_t TargetTask::handOverAsJob(const Ident *ident, int32_t gtid,
   else
     siblings->dependences.wantPredecessors(dependences);
   siblings->dependences.add(*job_, dependences);
+  if (made)
+    *made = job_;
   if (startsNow)
-    job_->start(std::move(work_));
+    startJob();
   if (!own) {
     libomp::beginUndeferred(ident, gtid, &header_);
     libomp::endUndeferred(ident, gtid, &header_);
@@ -135,6 +160,12 @@ int32_t TargetTask::handOverAsJob(const Ident *ident, int32_t gtid,
   return result;
 }
 
+void TargetTask::startJob() {
+  if (work_)
+    work_->taskNumber = number_;
+  job_->start(std::move(work_));
+}
+
 /// Only a run of the entry shows which of the variables that it captured are `firstprivate`, and by
 /// then they may have changed. The task holds a copy of each, so none is larger than its privates.
 void TargetTask::takeSnapshots() {
@@ -147,7 +178,7 @@ void TargetTask::takeSnapshots() {
 void TargetTask::enter(int32_t gtid, llvm::ArrayRef<Dependence> *unawaited) {
   EntryRun entryRun{*this, gtid, unawaited, HostAddress(__builtin_frame_address(0))};
   EntryRun *outer = std::exchange(EntryRun::current, &entryRun);
-  std::exchange(entry_, nullptr)(gtid, &header_);
+  activity::asTask(number_, [&] { std::exchange(entry_, nullptr)(gtid, &header_); });
   EntryRun::current = outer;
   if (isJob_ && (!unawaited || !entryRun.isCaptured))
     noteCapture(site_, entryRun.isCaptured);
@@ -232,7 +263,7 @@ int32_t TargetTask::run(int32_t gtid, TaskHeader *task) {
     return 0;
   }
   if (!self.job_->isStarted())
-    self.job_->start(std::move(self.work_));
+    self.startJob();
   self.job_->pledge->holdTask(gtid, task);
   return 0;
 }

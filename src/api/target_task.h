@@ -62,8 +62,10 @@ private:
   void takeSnapshots();
   void enter(int32_t gtid, llvm::ArrayRef<Dependence> *unawaited);
   void adopt(std::unique_ptr<TaskWork> work, int32_t gtid);
+  /// This object may be gone on return, so the job is also put in `made`.
   int32_t handOverAsJob(const Ident *ident, int32_t gtid,
-                        llvm::SmallVectorImpl<Dependence> &dependences);
+                        llvm::SmallVectorImpl<Dependence> &dependences, JobRef *made);
+  void startJob();
 
   TaskHeader &header_;
   Entry entry_; ///< Null once it has run.
@@ -76,6 +78,7 @@ private:
   size_t privateSize_ = 0;
   size_t sharedSize_ = 0;
   TaskTags tags_;
+  uint64_t number_ = 0; ///< As TaskEvent::number.
   std::vector<Snapshot> snapshots_;
   std::unique_ptr<TaskWork> work_; ///< Until it is started.
   JobRef job_;

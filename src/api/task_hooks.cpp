@@ -12,23 +12,34 @@
 namespace ferry {
 namespace {
 
-llvm::ArrayRef<Dependence> listOf(const Dependence *list, int32_t count) {
+llvm::MutableArrayRef<Dependence> listOf(Dependence *list, int32_t count) {
   return {list, static_cast<size_t>(std::max(count, 0))};
 }
 
-void noteHostTask(int32_t gtid, TaskHeader &task, llvm::ArrayRef<Dependence> dependences) {
-  host_tasks::note(dependences);
-  parent_tasks::inherit(gtid, task);
+int32_t submit(const Ident *ident, int32_t gtid, TaskHeader *task, llvm::MutableArrayRef<Dependence> after, llvm::MutableArrayRef<Dependence> more = {}) {
+  TaskEvent event{after, reinterpret_cast<const void *>(task->routine), task};
+  if (activity::isOn())
+    activity::emit(&Listener::taskSubmitting, event);
+  host_tasks::note(after);
+  host_tasks::note(more);
+  parent_tasks::inherit(gtid, *task);
   if (Siblings::Ref siblings = Siblings::find(gtid))
-    if (siblings->addHostTask(dependences) && libomp::threadCount() > 1)
-      parent_tasks::makeWait(task);
+    if (siblings->addHostTask(after) && libomp::threadCount() > 1)
+      parent_tasks::makeWait(*task);
+  const int32_t result =
+      after.empty() && more.empty()
+          ? libomp::submitTaskNow(ident, gtid, task)
+          : libomp::submitTaskAfter(ident, gtid, task, static_cast<int32_t>(after.size()),
+                                    after.data(), static_cast<int32_t>(more.size()), more.data());
+  if (activity::isOn())
+    activity::emit(&Listener::taskSubmitted, event);
+  return result;
 }
 
 int32_t onTask(const Ident *ident, int32_t gtid, TaskHeader *task) {
   if (TargetTask *target = TargetTask::of(task))
     return target->handOver(ident, gtid, {});
-  noteHostTask(gtid, *task, {});
-  return libomp::submitTaskNow(ident, gtid, task);
+  return submit(ident, gtid, task, {});
 }
 
 /// No compiler uses the second list.
@@ -36,20 +47,24 @@ int32_t onTaskAfter(const Ident *ident, int32_t gtid, TaskHeader *task, int32_t 
                     Dependence *list, int32_t moreCount, Dependence *more) {
   if (TargetTask *target = TargetTask::of(task))
     return target->handOver(ident, gtid, listOf(list, count));
-  noteHostTask(gtid, *task, listOf(list, count));
-  host_tasks::note(listOf(more, moreCount));
-  return libomp::submitTaskAfter(ident, gtid, task, count, list, moreCount, more);
+  return submit(ident, gtid, task, listOf(list, count), listOf(more, moreCount));
 }
 
 template <auto Await, typename... More>
 void onWaitFor(const Ident *ident, int32_t gtid, int32_t count, Dependence *list, int32_t moreCount,
                Dependence *more, More... rest) {
+  // libomp changes the list.
+  const llvm::SmallVector<Dependence, 8> given(listOf(list, count));
+  const activity::ObservedWait observed(
+      {WaitEvent::Kind::Predecessors, __builtin_return_address(0), given});
   if (Siblings::Ref siblings = Siblings::find(gtid))
-    siblings->awaitPredecessors(listOf(list, count));
+    siblings->awaitPredecessors(given);
   Await(ident, gtid, count, list, moreCount, more, rest...);
 }
 
-template <void (Siblings::*Step)(), auto Then> void onGroup(const Ident *ident, int32_t gtid) {
+template <WaitEvent::Kind Kind, void (Siblings::*Step)(), auto Then>
+void onGroup(const Ident *ident, int32_t gtid) {
+  const activity::ObservedWait observed({Kind, __builtin_return_address(0)});
   if (Siblings::Ref siblings = Siblings::find(gtid))
     ((*siblings).*Step)();
   Then(ident, gtid);
@@ -57,6 +72,7 @@ template <void (Siblings::*Step)(), auto Then> void onGroup(const Ident *ident, 
 
 template <auto Barrier, typename... More>
 auto onBarrier(const Ident *ident, int32_t gtid, More... more) {
+  const activity::ObservedWait observed({WaitEvent::Kind::All, __builtin_return_address(0)});
   if (Siblings::Ref siblings = Siblings::find(gtid))
     siblings->awaitAll();
   serial_teams::beforeBarrier(gtid);
@@ -77,6 +93,7 @@ void onThreadLimit(const Ident *ident, int32_t gtid, int32_t limit) {
 constinit std::atomic<bool> hasGccTasks{false};
 
 void *taskHookFor(llvm::StringRef name) {
+  using Wait = WaitEvent::Kind;
   auto hook = [](auto *function) { return reinterpret_cast<void *>(function); };
   if (name == "GOMP_task")
     hasGccTasks = true;
@@ -90,8 +107,8 @@ void *taskHookFor(llvm::StringRef name) {
       .Case("omp_taskwait", hook(Siblings::awaitChildren))
       .Case("omp_wait_deps", hook(&onWaitFor<libomp::awaitDependences>))
       .Case("omp_taskwait_deps_51", hook(&onWaitFor<libomp::awaitDependences51, int32_t>))
-      .Case("taskgroup", hook(&onGroup<&Siblings::beginGroup, libomp::beginTaskGroup>))
-      .Case("end_taskgroup", hook(&onGroup<&Siblings::awaitGroup, libomp::endTaskGroup>))
+      .Case("taskgroup", hook(&onGroup<Wait::GroupBegin, &Siblings::beginGroup, libomp::beginTaskGroup>))
+      .Case("end_taskgroup", hook(&onGroup<Wait::GroupEnd, &Siblings::awaitGroup, libomp::endTaskGroup>))
       .Case("barrier", hook(&onBarrier<libomp::barrier>))
       .Case("cancel_barrier", hook(&onBarrier<libomp::cancellableBarrier>))
       .Case("end_reduce", hook(&onBarrier<libomp::endReduce, void *>))
@@ -106,8 +123,12 @@ void *taskHookFor(llvm::StringRef name) {
 
 int32_t submitHostTask(const Ident *ident, int32_t gtid, TaskHeader *task,
                        std::span<Dependence> after) {
-  noteHostTask(gtid, *task, {after.data(), after.size()});
-  return libomp::submitTask(ident, gtid, task, after);
+  return submit(ident, gtid, task, {after.data(), after.size()});
+}
+
+void awaitPredecessors(const Ident *ident, int32_t gtid, int32_t count, Dependence *list,
+                       int32_t moreCount, Dependence *more) {
+  onWaitFor<libomp::awaitDependences>(ident, gtid, count, list, moreCount, more);
 }
 
 void watchTasksOf(const void *address) {

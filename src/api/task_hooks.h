@@ -12,6 +12,9 @@ namespace ferry {
 /// Gives libomp a task that is no job, as if the program had.
 int32_t submitHostTask(const Ident *ident, int32_t gtid, TaskHeader *task,
                        std::span<Dependence> after);
+/// As __kmpc_omp_wait_deps.
+void awaitPredecessors(const Ident *ident, int32_t gtid, int32_t count, Dependence *list,
+                       int32_t moreCount, Dependence *more);
 
 /// For the module that holds `address`, before its own code runs.
 void watchTasksOf(const void *address);

@@ -13,6 +13,8 @@ void installObservers() {
     startProfiler();
   if (settings().check)
     startChecker();
+  if (settings().ranges)
+    startVendorRanges();
   setInfoBits(settings().info);
 }
 

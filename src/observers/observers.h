@@ -17,5 +17,7 @@ bool hasOmptTool();
 void startDebugLog();
 void startProfiler();
 void startChecker();
+/// Only if a vendor's profiler is attached.
+void startVendorRanges();
 
 } // namespace ferry

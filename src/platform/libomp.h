@@ -68,6 +68,7 @@ using Combiner = void (*)(void *into, void *from);
 [[gnu::weak]] void pushBinding(const Ident *, int32_t gtid,
                                int32_t binding) asm("__kmpc_push_proc_bind");
 [[gnu::weak]] void forkCall(const Ident *, int32_t count, Microtask, ...) asm("__kmpc_fork_call");
+[[gnu::weak]] void forkTeams(const Ident *, int32_t count, Microtask, ...) asm("__kmpc_fork_teams");
 [[gnu::weak]] void barrier(const Ident *, int32_t gtid) asm("__kmpc_barrier");
 [[gnu::weak]] int32_t cancellableBarrier(const Ident *, int32_t gtid) asm("__kmpc_cancel_barrier");
 [[gnu::weak]] void copyPrivate(const Ident *, int32_t gtid, size_t size, void *data, void *copy,

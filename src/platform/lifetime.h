@@ -34,8 +34,8 @@ template <typename T> T &renewedInChild() {
 
 enum class ExitStep : uint8_t {
   /// Among the program's exit handlers and static destructors, of which the newest runs first.
-  /// A rehearsal ends here, a tool's devices are finalised, what is still mapped is printed, and a
-  /// driver that cannot last until `Drivers` is ended.
+  /// A tool's devices are finalised here, what is still mapped is printed, and a driver that
+  /// cannot last until `Drivers` is ended.
   InTurn,
   // When the loader finalises Ferry: after all that links to it.
   Profile,

@@ -18,16 +18,18 @@ namespace ferry {
       static_cast<Word *>(to)[at] = static_cast<const volatile Word *>(bytes.begin.pointer())[at];
     return true;
   }
+  return peekInto(to, bytes) == bytes.size();
+}
+
+size_t peekInto(void *to, HostRange bytes) {
   iovec local{to, bytes.size()};
   iovec remote{bytes.begin.pointer(), bytes.size()};
-  return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(bytes.size());
+  return std::max<ssize_t>(process_vm_readv(getpid(), &local, 1, &remote, 1, 0), 0);
 }
 
 std::vector<std::byte> peekPrefix(HostRange bytes) {
   std::vector<std::byte> copy(bytes.size());
-  iovec local{copy.data(), copy.size()};
-  iovec remote{bytes.begin.pointer(), copy.size()};
-  copy.resize(std::max<ssize_t>(process_vm_readv(getpid(), &local, 1, &remote, 1, 0), 0));
+  copy.resize(peekInto(copy.data(), bytes));
   return copy;
 }
 

@@ -14,7 +14,8 @@ namespace ferry {
 /// `readable`.
 bool peekWords(void *to, HostRange bytes, HostAddress readable);
 
-/// As many of the first bytes as can be read.
+/// Copies as many of the first bytes as can be read, and returns their number.
+size_t peekInto(void *to, HostRange bytes);
 std::vector<std::byte> peekPrefix(HostRange bytes);
 
 template <typename T> std::optional<T> peek(HostAddress address, HostAddress readable = {}) {

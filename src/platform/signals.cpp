@@ -4,9 +4,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 
-#include <atomic>
 #include <cerrno>
-#include <csetjmp>
 #include <csignal>
 
 namespace ferry {
@@ -17,12 +15,9 @@ using SignalAction = struct sigaction;
 constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 constexpr std::array kRequestsToEnd{SIGINT, SIGTERM, SIGHUP, SIGXCPU, SIGQUIT};
 
-FaultAction (*faultHandler)(const Fault &) = nullptr;
-void (*stepHandler)() = nullptr;
+bool (*faultHandler)(const Fault &) = nullptr;
 bool (*endHandler)(int, bool) = nullptr;
 constinit std::array<SignalAction, std::ranges::max(kFaultSignals) + 1> earlierActions{};
-constinit thread_local sigjmp_buf *escapeFromFault = nullptr;
-constinit thread_local bool isStepping = false;
 
 SignalAction actionOf(int signal) {
   SignalAction action{};
@@ -46,24 +41,14 @@ void passSignalOn(int signal, siginfo_t *info, void *context) {
 }
 
 void onFaultSignal(int signal, siginfo_t *info, void *context) {
-  bool isSent = info->si_code <= 0;
-  if (escapeFromFault && !isSent)
-    siglongjmp(*escapeFromFault, 1);
-  int savedErrno = errno;
-  FaultAction action = FaultAction::Pass;
-  if (signal == SIGTRAP && std::exchange(isStepping, false)) {
-    cpu::setStepping(context, false);
-    stepHandler();
-    action = FaultAction::Retry;
-  } else if (!isSent) {
-    action = faultHandler({cpu::accessOf(context, signal == SIGSEGV), signal,
-                           DeviceAddress(info->si_addr),
-                           signal == SIGSEGV && info->si_code == SEGV_ACCERR});
-  }
+  const int savedErrno = errno;
+  const bool isSent = info->si_code <= 0;
+  const bool retries =
+      !isSent && faultHandler({cpu::accessOf(context, signal == SIGSEGV), signal,
+                               DeviceAddress(info->si_addr),
+                               signal == SIGSEGV && info->si_code == SEGV_ACCERR});
   errno = savedErrno;
-  if (action == FaultAction::Step)
-    cpu::setStepping(context, isStepping = true);
-  else if (action == FaultAction::Pass)
+  if (!retries)
     passSignalOn(signal, info, context);
 }
 
@@ -77,9 +62,8 @@ void onFatalSignal(int signal) {
 
 } // namespace
 
-void handleFaults(FaultAction (*onFault)(const Fault &), void (*afterStep)()) {
+void handleFaults(bool (*onFault)(const Fault &)) {
   faultHandler = onFault;
-  stepHandler = afterStep;
   SignalAction action{};
   action.sa_sigaction = onFaultSignal;
   action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART;
@@ -87,21 +71,7 @@ void handleFaults(FaultAction (*onFault)(const Fault &), void (*afterStep)()) {
     sigaction(signal, &action, &earlierActions[signal]);
 }
 
-bool ownsFaults() {
-  return actionOf(SIGSEGV).sa_sigaction == onFaultSignal &&
-         actionOf(SIGTRAP).sa_sigaction == onFaultSignal;
-}
-
-void surviveFaults(llvm::function_ref<void()> read) {
-  sigjmp_buf escape;
-  if (sigsetjmp(escape, 0) == 0) {
-    escapeFromFault = &escape;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    read();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  }
-  escapeFromFault = nullptr;
-}
+bool ownsFaults() { return actionOf(SIGSEGV).sa_sigaction == onFaultSignal; }
 
 void catchFatalSignals(bool (*beforeEnd)(int, bool)) {
   endHandler = beforeEnd;
@@ -114,6 +84,16 @@ void catchFatalSignals(bool (*beforeEnd)(int, bool)) {
       sigaction(signal, &action, nullptr);
 }
 
+SignalsHeld::SignalsHeld() {
+  sigset_t held;
+  sigfillset(&held);
+  for (int signal : kFaultSignals)
+    sigdelset(&held, signal);
+  pthread_sigmask(SIG_BLOCK, &held, &earlier_);
+}
+
+SignalsHeld::~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
+
 const char *nameOfFatalSignal(int signal) {
   static constexpr std::pair<int, const char *> kNames[] = {
       {SIGINT, "SIGINT"},   {SIGTERM, "SIGTERM"}, {SIGHUP, "SIGHUP"},  {SIGXCPU, "SIGXCPU"},
@@ -121,15 +101,6 @@ const char *nameOfFatalSignal(int signal) {
       {SIGILL, "SIGILL"},   {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}};
   const auto *found = std::ranges::find(kNames, signal, &std::pair<int, const char *>::first);
   return found != std::end(kNames) ? found->second : "a signal";
-}
-
-void limitChild(unsigned seconds) {
-  std::signal(SIGALRM, SIG_DFL);
-  std::signal(SIGABRT, [](int) { _exit(0); });
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  alarm(seconds);
 }
 
 } // namespace ferry

@@ -5,7 +5,7 @@
 #include "platform/cpu/cpu.h"
 #include "support/address.h"
 
-#include "llvm/ADT/STLFunctionalExtras.h"
+#include <csignal>
 
 namespace ferry {
 
@@ -16,25 +16,27 @@ struct Fault : cpu::Access {
   bool isProtection = false;
 };
 
-enum class FaultAction : uint8_t {
-  Retry,
-  Step, ///< Run the one instruction, then call the step handler.
-  Pass, ///< The earlier handler, or the default, gets it.
-};
-
-/// The handlers run on the faulting thread, inside the program's or a kernel's code. Call it once.
-void handleFaults(FaultAction (*onFault)(const Fault &), void (*afterStep)());
+/// `onFault` runs on the faulting thread, inside the program's or a kernel's code, and returns
+/// whether to try the instruction again. Call it once.
+void handleFaults(bool (*onFault)(const Fault &));
 /// False if the program has replaced the handlers since. Nothing may then be made to fault.
 bool ownsFaults();
-/// Runs `read`, and gives it up if it faults. It must own nothing that needs destroying.
-void surviveFaults(llvm::function_ref<void()> read);
 
 /// Calls `beforeEnd` in the handler of a crash, or of a request to end, that the program neither
 /// handles nor ignores. The signal then ends the process, unless that returns false.
 void catchFatalSignals(bool (*beforeEnd)(int signal, bool isRequest));
 
-/// For a forked child: abort() ends it quietly, and the system does after `seconds`.
-void limitChild(unsigned seconds);
+/// While it lives, none of the program's handlers runs on this thread.
+class SignalsHeld {
+public:
+  SignalsHeld();
+  ~SignalsHeld();
+  SignalsHeld(const SignalsHeld &) = delete;
+  SignalsHeld &operator=(const SignalsHeld &) = delete;
+
+private:
+  sigset_t earlier_;
+};
 
 /// "SIGTERM", for one that catchFatalSignals catches.
 const char *nameOfFatalSignal(int signal);

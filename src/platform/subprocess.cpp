@@ -8,6 +8,8 @@
 #include <cstring>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,6 +65,36 @@ std::string runToEnd(const Subprocess &subprocess) {
   if (WIFSIGNALED(status))
     return format("signal {0}", WTERMSIG(status));
   return status == 0 ? "" : format("exit status {0}", WEXITSTATUS(status));
+}
+
+std::optional<int> forkAndStandIn(llvm::function_ref<void()> afterEnd) {
+  sigset_t passed, earlier;
+  sigemptyset(&passed);
+  for (int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
+    sigaddset(&passed, signal);
+  sigprocmask(SIG_BLOCK, &passed, &earlier);
+  const auto onChild = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child <= 0) { // If there can be no child, the caller goes on unwatched.
+    prctl(PR_SET_PDEATHSIG, child == 0 ? SIGKILL : 0);
+    std::signal(SIGCHLD, onChild);
+    sigprocmask(SIG_SETMASK, &earlier, nullptr);
+    return std::nullopt;
+  }
+  int status = 0;
+  // What a terminal sends reaches the child by itself.
+  for (siginfo_t info; waitpid(child, &status, WNOHANG) == 0;)
+    if (sigwaitinfo(&passed, &info) > 0 && info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+      kill(child, info.si_signo);
+  afterEnd();
+  if (WIFSIGNALED(status)) {
+    const rlimit noCore{};
+    setrlimit(RLIMIT_CORE, &noCore);
+    std::signal(WTERMSIG(status), SIG_DFL);
+    std::raise(WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &passed, nullptr);
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
 }
 
 } // namespace ferry

@@ -23,6 +23,8 @@ struct SourceLocation {
   static SourceLocation ofVariable(const char *text);
 
   bool isKnown() const { return line != 0; }
+  /// flang gives a construct's line, but this in place of its file.
+  bool lacksFile() const { return file == "FIRModule"; }
   /// "file:line:column", with the file's folder left out as LLVM does.
   std::string place() const;
 };

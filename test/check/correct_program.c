@@ -1,5 +1,5 @@
 // Patterns that look like mistakes, and are none, get no finding.
-// RUN: %compile && env FERRY_CHECK=on %run %t 2>&1 | grep -v "cannot step" | FileCheck %s
+// RUN: %compile && env FERRY_CHECK=on %run %t 2>&1 | grep -v "note: th" | FileCheck %s
 // CHECK-NOT: ferry:
 // CHECK: ferry: check: 0 errors, 0 warnings
 #include "check.h"

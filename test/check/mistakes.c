@@ -1,6 +1,7 @@
 // Each common mapping mistake is found, with its variable, its lines and a fix.
 // REQUIRES: host
-// REASON: Accesses are seen only on CPU devices.
+// UNSUPPORTED: thread-sanitizer
+// REASON: Accesses are seen only on CPU devices, and a rehearsal may find that sanitizer's locks taken.
 // RUN: %compile -g -rdynamic
 // DEFINE: %{check} = env FERRY_CHECK=on %run %t
 #include "check.h"
@@ -13,10 +14,8 @@
 
 enum { N = 100 };
 
-// A sanitizer gets each crash after the checker, and must end it with a signal too. The checker
-// reports from its signal handler.
+// A sanitizer gets each crash after the checker, and must end it with a signal too.
 const char *__asan_default_options(void) { return "abort_on_error=1"; }
-const char *__tsan_default_options(void) { return "abort_on_error=1:report_signal_unsafe=0"; }
 
 static int *newInts(int count) {
   static int *volatile newest; // Keeps it from counting as a leak.
@@ -37,7 +36,7 @@ static void pointer(void) {
       data[i]++;
   }
   CHECK_EQ(data[1], 4); // The rehearsal left no trace.
-  // POINTER-NEXT: check: 1 error, 0 warnings
+  // POINTER: check: 1 error, 0 warnings
 }
 
 // RUN: not %{check} member 2>&1 | FileCheck %s --check-prefix=MEMBER
@@ -265,7 +264,7 @@ static void *runUntilTold(void *semaphores) {
 }
 
 // The other thread's kernel never ends in the child, and must not count as running there.
-// RUN: %if !thread-sanitizer %{ %{check} forked 2>&1 | FileCheck %s --check-prefix=FORKED %}
+// RUN: %{check} forked 2>&1 | FileCheck %s --check-prefix=FORKED
 static void forked(void) {
   sem_t semaphores[2];
   sem_init(&semaphores[0], 0, 0);

@@ -11,7 +11,7 @@ test_packages=(
   clang-19 clang-tools-19 flang-22 libomp5-19 lld-19 llvm-19 rocm-device-libs
   libclang-rt-22-dev libopenmpi-dev llvm-22-tools openmpi-bin python3-psutil xz-utils
   black clang-format-22 clang-tidy-22 flake8 git mypy pkgconf shellcheck shfmt
-  lmod qemu-user strace
+  binutils lmod qemu-user strace valgrind
 )
 
 # tools/toolchain.py looks in the same two places.

@@ -6,6 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import check_mutants
 import fuzz
 import mutants
 import other_systems
@@ -94,11 +95,19 @@ def long_lit_test(
         tally.record(f"{test} on {target}", subprocess.run(line).returncode == 0)
 
 
+def checker_mutants(tally: Tally) -> None:
+    if not toolchain.cuda_root():
+        tally.skip("the checker's mutants", "ptxas is not installed")
+    elif tally.run("default build", ["tools/commands/build.sh"]):
+        tally.record("the checker's mutants", check_mutants.measure())
+
+
 PARTS: Steps = {
     "sequences": partial(model_check, part="sequences", counts=SEQUENCES),
     "schedules": schedules,
     "histories": partial(model_check, part="histories", counts=HISTORIES),
     "mutants": mutants.check_all,
+    "checker": checker_mutants,
     "recovery": partial(model_check, part="recovery", counts=RECOVERY),
     "faults": partial(model_check, part="faults", counts=FAULTS),
     "endings": partial(model_check, part="endings", counts=ENDINGS),

@@ -25,11 +25,15 @@ struct Request {
   bool forCompiling = false;
   bool forLinking = false;
   bool forGpu = false;
+  bool isStrict = false;
+  std::optional<std::string> suppressions;
+  std::optional<std::string> log;
+  std::optional<std::string> sarif;
   std::optional<std::string> json;
   std::optional<std::string> trace;
 };
 
-/// These three become the program, so they return only if it cannot be started.
+/// These become the program, unless `ferry check` has to watch whether it loads Ferry.
 Expected<int> runProgram(const Request &request);
 Expected<int> checkProgram(const Request &request);
 Expected<int> profileProgram(const Request &request);
@@ -41,6 +45,7 @@ Expected<int> examineMachine(const Request &request);
 Expected<int> listDevices(const Request &request);
 Expected<int> listSettings(const Request &request);
 Expected<int> printFlags(const Request &request);
+Expected<int> mergeTraces(const Request &request);
 Expected<int> reportProfiles(const Request &request);
 
 } // namespace ferry::tool

@@ -22,7 +22,7 @@ namespace ferry::tool {
 namespace {
 
 void printLine(llvm::StringRef label, llvm::StringRef text) {
-  llvm::outs() << format("  {0,-10}{1}\n", label, profile::printable(text));
+  llvm::outs() << format("  {0,-10}{1}\n", label, printable(text));
   llvm::outs().flush(); // A driver may hang or crash in the next step.
 }
 

@@ -17,12 +17,20 @@ struct Option {
   StringRef name;
   std::variant<bool Request::*, std::optional<std::string> Request::*> field;
   StringRef meaning;
+  StringRef value = "FILE";
 
-  bool takesFile() const { return field.index() == 1; }
+  bool takesValue() const { return field.index() == 1; }
 };
 
 const Option kDevicePerRank{"--device-per-rank", &Request::devicePerRank,
                             "Show each local MPI rank one device of its own."};
+const Option kStrict{"--strict", &Request::isStrict, "Fail on warnings too."};
+const Option kSuppress{"--suppressions", &Request::suppressions,
+                       "Leave out the findings that FILE lists."};
+const Option kLog{"--log", &Request::log, "Write the findings to FILE, one for each rank."};
+const Option kSarif{"--sarif", &Request::sarif, "Also save the findings in FILE, as SARIF."};
+const Option kMergedTrace{"--trace", &Request::trace,
+                          "Merge the given traces into FILE, for Perfetto."};
 const Option kJson{"--json", &Request::json, "Save the profile in FILE, for 'ferry report'."};
 const Option kTrace{"--trace", &Request::trace, "Save a Chrome trace in FILE, for Perfetto."};
 const Option kQuiet{"--quiet", &Request::isQuiet, "Print no table; only save the files."};
@@ -46,11 +54,12 @@ struct Command {
 const Command kCommands[] = {
     {"run", runProgram, Operands::CommandLine, {kDevicePerRank},
      "Run a program on Ferry."},
-    {"check", checkProgram, Operands::CommandLine, {kDevicePerRank},
+    {"check", checkProgram, Operands::CommandLine,
+     {kStrict, kSuppress, kLog, kSarif, kDevicePerRank},
      "Run a program, and report its mapping mistakes."},
     {"profile", profileProgram, Operands::CommandLine, {kJson, kTrace, kQuiet, kDevicePerRank},
      "Run a program, and report where its time goes and what is wasted."},
-    {"report", reportProfiles, Operands::Files, {},
+    {"report", reportProfiles, Operands::Files, {kMergedTrace},
      "Print a saved profile, or merge those of many ranks."},
     {"devices", listDevices, Operands::OptionalProgram, {},
      "List the devices, and say which of a program's images each can run."},
@@ -82,9 +91,9 @@ std::string generalHelp() {
 std::string commandHelp(const Command &command) {
   std::string text = format("{0}\n\n{1}\n\nOptions:\n", usageLine(command), command.meaning);
   for (const Option &option : command.options)
-    text += format("  {0,-20}{1}\n", option.name.str() + (option.takesFile() ? " FILE" : ""),
+    text += format("  {0,-21}{1}\n", option.takesValue() ? format("{0} {1}", option.name, option.value) : option.name.str(),
                    option.meaning);
-  return text + format("  {0,-20}{1}\n", "-h, --help", "Print this text.");
+  return text + format("  {0,-21}{1}\n", "-h, --help", "Print this text.");
 }
 
 int printText(StringRef text) {
@@ -118,7 +127,7 @@ Error takeOption(const Command &command, llvm::ArrayRef<char *> &words, Request 
   if (option == command.options.end())
     return makeError(ErrorCode::InvalidArgument, "'ferry {0}' has no option '{1}'{2}", command.name,
                      name, suggestion(name, command.options));
-  if (!option->takesFile()) {
+  if (!option->takesValue()) {
     request.*std::get<0>(option->field) = true;
     return word == name ? Error::success()
                         : makeError(ErrorCode::InvalidArgument, "{0} takes no value", name);
@@ -126,7 +135,8 @@ Error takeOption(const Command &command, llvm::ArrayRef<char *> &words, Request 
   if (word == name && !words.empty() && !StringRef(words.front()).starts_with("-"))
     value = words.consume_front();
   if (value.empty())
-    return makeError(ErrorCode::InvalidArgument, "{0} needs a file name", name);
+    return makeError(ErrorCode::InvalidArgument, "{0} needs {1}", name,
+ option->value == "FILE" ? "a file name" : "a value");
   request.*std::get<1>(option->field) = value.str();
   return Error::success();
 }
@@ -147,15 +157,15 @@ Error checkOperands(const Command &command, llvm::ArrayRef<char *> operands) {
 
 int runCommand(const Command &command, llvm::ArrayRef<char *> words) {
   Request request;
-  // Options may follow a compiler's name.
-  std::vector<char *> reordered;
-  if (command.operands == Operands::Compiler) {
-    reordered = words.vec();
-    std::ranges::stable_partition(reordered, [](const char *word) { return *word == '-'; });
-    words = reordered;
-  }
-  // Options end at the first other word, as the rest may be the program's own.
-  while (!words.empty() && StringRef(words.front()).starts_with("-")) {
+  std::vector<char *> operands;
+  while (!words.empty()) {
+    if (!StringRef(words.front()).starts_with("-")) {
+      // The rest of a program's words are its own.
+      if (command.operands == Operands::CommandLine)
+        break;
+      operands.push_back(words.consume_front());
+      continue;
+    }
     if (asksForHelp(words.front()))
       return printText(commandHelp(command));
     if (StringRef(words.front()) == "--") {
@@ -165,9 +175,11 @@ int runCommand(const Command &command, llvm::ArrayRef<char *> words) {
     if (Error error = takeOption(command, words, request))
       return refuse(takeFailure(std::move(error)).message, usageLine(command));
   }
-  if (Error error = checkOperands(command, words))
+  llvm::append_range(operands, words);
+  operands.push_back(nullptr);
+  request.operands = llvm::ArrayRef(operands).drop_back();
+  if (Error error = checkOperands(command, request.operands))
     return refuse(takeFailure(std::move(error)).message, usageLine(command));
-  request.operands = words;
   Expected<int> status = command.run(request);
   if (status)
     return *status;

@@ -166,6 +166,8 @@ void Job::warnOfGaps() const {
 } // namespace
 
 Expected<int> reportProfiles(const Request &request) {
+  if (request.trace)
+    return mergeTraces(request);
   Job job;
   std::string text;
   size_t count = 0;

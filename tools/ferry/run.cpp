@@ -6,7 +6,9 @@
 #include "amd_compiler.h"
 #include "commands.h"
 #include "program.h"
+#include "supervisor.h"
 
+#include "observers/check/report/suppressions.h"
 #include "support/message.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -105,6 +107,29 @@ Error setOutputFile(const char *variable, const std::optional<std::string> &path
   return Error::success();
 }
 
+void nameThisRun() {
+  auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  setenv("FERRY_PROFILE_RUN", format("{0:x-}-{1}", now, getpid()).c_str(), false);
+}
+
+bool isSureToLoadFerry(const ProgramFile &program) {
+  return !whyLinkedForAmd(program) && llvm::any_of(program.neededNames, [](llvm::StringRef name) {
+    std::optional<std::string> folder = llvm::expectedToOptional(ownLibraryFolder());
+    return name.starts_with(kRuntimeName) && folder && llvm::sys::fs::exists(*folder + "/" + name);
+  });
+}
+
+std::string whyNeverLoaded(const std::optional<ProgramFile> &program) {
+  if (program && program->needs("libgomp."))
+    return "it uses GCC's OpenMP runtime; build it with clang or flang and -fopenmp-targets";
+  if (program && program->needs(kRuntimeName))
+    return "it is linked to a libomptarget that Ferry does not stand in for";
+  if (program && program->needs("libomp."))
+    return "it does not link libomptarget; build it with -fopenmp-targets or --offload-arch";
+  return "neither it nor any program that it started links libomptarget. If it starts them on other "
+         "machines or with another environment, put 'ferry check' directly before those";
+}
+
 } // namespace
 
 Expected<std::string> ownLibraryFolder() {
@@ -132,8 +157,23 @@ Expected<std::string> preferOwnLibraries() {
 Expected<int> runProgram(const Request &request) { return becomeProgram(request); }
 
 Expected<int> checkProgram(const Request &request) {
+  if (request.suppressions) {
+    FERRY_TRY(check::Suppressions::read(*request.suppressions).takeError());
+    llvm::SmallString<128> absolute(*request.suppressions);
+    FERRY_TRY(llvm::errorCodeToError(llvm::sys::fs::make_absolute(absolute)));
+    setenv("FERRY_CHECK_SUPPRESSIONS", absolute.c_str(), true);
+  }
+  FERRY_TRY(setOutputFile("FERRY_CHECK_LOG", request.log));
+  FERRY_TRY(setOutputFile("FERRY_CHECK_SARIF", request.sarif));
   setenv("FERRY_CHECK", "on", true);
-  return becomeProgram(request);
+  if (request.isStrict)
+    setenv("FERRY_CHECK_STRICT", "on", true);
+  nameThisRun();
+  const char *name = request.operands.front();
+  std::optional<ProgramFile> program = llvm::expectedToOptional(readProgram(locateProgram(name)));
+  if (program && isSureToLoadFerry(*program))
+    return becomeProgram(request);
+  return superviseCheck(name, whyNeverLoaded(program), [&] { return becomeProgram(request); });
 }
 
 Expected<int> profileProgram(const Request &request) {
@@ -144,8 +184,7 @@ Expected<int> profileProgram(const Request &request) {
   FERRY_TRY(setOutputFile("FERRY_PROFILE_JSON", request.json));
   FERRY_TRY(setOutputFile("LIBOMPTARGET_PROFILE", request.trace));
   setenv("FERRY_PROFILE", request.isQuiet ? "off" : "on", true);
-  auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  setenv("FERRY_PROFILE_RUN", format("{0:x-}-{1}", now, getpid()).c_str(), false);
+  nameThisRun();
   return becomeProgram(request);
 }
 

@@ -1,15 +1,22 @@
 // FERRY_CHECK: passes each event and each fault to the checks that it concerns. docs/debugging.md
 // says what they find. One lock guards them all; the fault handler takes it too, since the checker
-// itself touches no protected memory.
+// itself touches no sealed memory.
+#include "activity/fortran_arrays.h"
 #include "activity/stream.h"
-#include "observers/check/contents.h"
 #include "observers/check/copy_checks.h"
-#include "observers/check/free_hooks.h"
+#include "observers/check/following.h"
+#include "observers/check/host_blocks.h"
+#include "observers/check/host_extents.h"
+#include "observers/check/kernel_checks.h"
+#include "observers/check/seals.h"
 #include "observers/check/storage_checks.h"
-#include "observers/check/watch.h"
+#include "observers/check/tasks/region_hooks.h"
+#include "observers/check/unwritten.h"
 #include "observers/observers.h"
 #include "platform/lifetime.h"
-#include "support/message.h"
+#include "platform/module.h"
+
+#include "llvm/Support/Path.h"
 
 #include <unistd.h>
 
@@ -18,23 +25,55 @@ namespace {
 
 using Use = StorageEvent::Use;
 
-/// Holds the checker's lock, and marks the thread so that the hooks leave it alone.
+/// Holds the checker's lock, and marks the thread so that the hooks leave it alone. In a rehearsal,
+/// any event is the end.
 class Inside {
 public:
-  Inside() { enter(); }
-  ~Inside() { leave(); }
+  Inside() : isOutermost_(!isThisThread) {
+    if (sandbox::isCopy())
+      Watch::finish();
+    if (isOutermost_)
+      enter();
+  }
+  ~Inside() {
+    if (isOutermost_)
+      leave();
+  }
   Inside(const Inside &) = delete;
   Inside &operator=(const Inside &) = delete;
-  /// False in a rehearsal, whose events are not checked.
-  explicit operator bool() const { return !isRehearsing(); }
+  /// False if a signal handler of the program's has interrupted the checker.
+  explicit operator bool() const { return isOutermost_; }
 
   static void enter() FERRY_DYNAMIC_LOCKING { mutex_.lock(), isThisThread = true; }
-  static void leave() FERRY_DYNAMIC_LOCKING { isThisThread = false, mutex_.unlock(); }
+  static void leave() FERRY_DYNAMIC_LOCKING {
+    isThisThread = false;
+    if (!sandbox::isCopy())
+      mutex_.unlock();
+  }
   static inline constinit thread_local bool isThisThread = false;
 
 private:
   static inline constinit DriverMutex mutex_;
+  const bool isOutermost_;
 };
+
+/// The checker's own calls must not come back to it, and drivers free under their own locks.
+void hookProgramCode() {
+  static constinit std::atomic<uint64_t> seenLoads{0};
+  if (const uint64_t loads = moduleLoadCount(); seenLoads.exchange(loads) == loads)
+    return;
+  forEachModule([](const link_map &module, llvm::StringRef path) {
+    const llvm::StringRef name = llvm::sys::path::filename(path);
+    if (!isCpuImage(path) && !isCLibrary(path) &&
+        llvm::none_of(
+            std::array{"linux-vdso", "ld-linux", "libomp", "libcuda.", "libnvidia", "libhsa"},
+            [&](const char *prefix) { return name.starts_with(prefix); }))
+      redirectImports(module, [](llvm::StringRef import) {
+        void *hook = heapHookFor(import);
+        return hook ? hook : regionHookFor(import);
+      });
+  });
+}
 
 class Checker final : public Listener {
 public:
@@ -44,17 +83,8 @@ public:
     Inside inside;
     // As late as this, the handlers of MPI and of language runtimes are there to be passed on to.
     if (memories_.empty())
-      handleFaults([](const Fault &fault) { return immortal<Checker>().onFault(fault); },
-                   [] {
-                     Inside inside;
-                     immortal<Checker>().watch_.afterStep();
-                   });
-    const DeviceMemory &memory =
-        memories_.try_emplace(number, device, ledger_.guarded).first->second;
-    if (!cpu::kCanStep && memory.isInProcess && !std::exchange(hasSaidNoSteps_, true))
-      printMessage(messageLine("note",
-                               "this processor cannot step through a kernel, so the checker "
-                               "judges only the first access to each page that it watches"));
+      handleFaults([](const Fault &fault) { return immortal<Checker>().onFault(fault); });
+    memories_.try_emplace(number, device, ledger_.guarded);
   }
 
   void hostMemoryShared(int32_t device) override {
@@ -62,21 +92,81 @@ public:
       memories_.at(device).sharesHostMemory = true;
   }
 
-  void imageLoaded(const ImageEvent &) override { areHooksCurrent_ = false; }
-
   void libraryUnloading(HostRange) override {
-    if (Inside inside{})
+    if (Inside inside{}) {
       inventory_.forgetStrings();
+      forgetCodePlaces();
+      extents_.forgetModules();
+      races_.graph().forgetLaunches();
+    }
+  }
+
+  void taskSubmitting(const TaskEvent &event) override {
+    Inside inside;
+    if (!inside || Races::isInTask())
+      return;
+    races_.checkFrames();
+    TaskGraph::Task *task = races_.graph().add(event);
+    if (task && event.hostTask)
+      races_.noteDeclared(*task, event.entry);
+    if (event.hostTask)
+      lookahead_.beforeHostTask(event, task);
+  }
+
+  /// Each construct is let finish before the host goes on, as it may. Then all that it touches is
+  /// known, whatever the timing.
+  void taskSubmitted(const TaskEvent &event) override {
+    constexpr std::chrono::seconds kLongestWait{2};
+    bool isAwaited = static_cast<bool>(event.await);
+    if (Inside inside{})
+      isAwaited &= races_.graph().find(event.number) && !slowTasks_.contains(event.entry);
+    const bool isComplete = isAwaited && event.await(kLongestWait);
+    Inside inside;
+    if (!inside || Races::isInTask())
+      return;
+    // It may be waiting for the host.
+    if (isAwaited && !isComplete)
+      slowTasks_.insert(event.entry);
+    if (TaskGraph::Task *task = races_.graph().find(event.number))
+      task->isComplete = isComplete;
+    lookahead_.afterEvent(static_cast<const char *>(event.entry) + 1);
+  }
+
+  void taskEntered(uint64_t number) override {
+    if (Inside inside{})
+      races_.enter(number);
+  }
+
+  void taskLeft() override {
+    if (Inside inside{})
+      races_.leave();
+  }
+
+  void waitBegin(const WaitEvent &) override {
+    if (sandbox::isCopy())
+      Watch::finish();
+  }
+
+  void waitEnd(const WaitEvent &event) override {
+    Inside inside;
+    if (!inside || Races::isInTask() || isKernelCode(event.site))
+      return;
+    races_.checkFrames();
+    races_.graph().noteWait(event);
+    if (event.site)
+      lookahead_.afterEvent(event.site);
   }
 
   void constructBegin(const Construct &construct) override {
-    if (!isRehearsing() && !areHooksCurrent_.exchange(true))
-      hookFrees([](HostRange memory, const void *caller) {
-        immortal<Checker>().onHostFree(memory, caller);
-      });
-    if (construct.kind == ConstructKind::Target)
-      if (Inside inside{})
-        regions_.of(construct) = {{{}, inventory_.siteOf(construct)}};
+    if (!sandbox::isCopy())
+      hookProgramCode();
+    if (Inside inside; inside && construct.kind == ConstructKind::Target)
+      regions_.of(construct) = {{{}, inventory_.siteOf(construct)}};
+  }
+
+  void constructEnd(const Construct &construct) override {
+    if (Inside inside; inside && !Races::isInTask() && !construct.isNowait)
+      lookahead_.afterEvent(construct.returnAddress);
   }
 
   void itemResolved(const Construct &construct, const ItemEvent &event) override {
@@ -91,40 +181,52 @@ public:
       seals_.expose(*holding);
     else if (event.type.any(MapType::ReturnAddress) && event.action == ItemAction::Created)
       seals_.exposeOnCreation(event.mapping.device);
-    if (holding && holding->use == Use::Mapping)
+    if (holding && holding->mirrorsHost())
       copies_.checkItem(construct, event, *holding);
   }
 
   void storageAcquired(const Construct &construct, const StorageEvent &event) override {
     Inside inside;
-    if (!inside || event.device == kHostDevice || event.use == Use::Global ||
-        event.use == Use::Association)
+    if (!inside || !isFollowedKind(event))
       return;
+    const bool isCopy = event.use == Use::Mapping || event.use == Use::Global;
     Holding &holding = inventory_.add(
-        {.use = event.use,
-         .deviceNumber = event.device,
-         .memory = &memories_.at(event.device),
-         .range = event.storage,
-         .host = HostRange::ofSize(event.host, event.host ? event.storage.size() : 0),
-         .name = inventory_.nameOf(event.name),
-         .madeAt = inventory_.siteOf(construct),
-         .isGuarded = !ledger_.guarded.liveBlockAt(event.storage.begin).empty(),
-         .isFollowed = event.kind == MemoryKind::Device && event.storage.size() <= kLargestFollowed,
-         .mirrorsHost = event.use == Use::Mapping,
-         .isRegionLocal = construct.kind == ConstructKind::Target});
-    markUnwritten(holding);
+        {{event.use, event.device, event.storage,
+          HostRange::ofSize(isCopy ? event.host : HostAddress(event.storage.begin.value()),
+                            event.storage.size()),
+          inventory_.nameOf(nameForUser(construct, event.host, event.name)), inventory_.siteOf(construct)}});
+    holding.memory = &memories_.at(event.device);
+    holding.canBeFollowed = event.kind == MemoryKind::Device;
+    if (event.use == Use::Global)
+      return;
+    holding.isGuarded = !ledger_.guarded.liveBlockAt(event.storage.begin).empty();
+    holding.isRegionLocal = construct.kind == ConstructKind::Target;
+    if (!holding.isRegionLocal)
+      holding.madeIn = std::make_shared<CallStack>(presentStack());
+    markMargins(holding);
+    if (holding.canBeFollowed &&
+        isWorthMaking(ledger_, holding)) {
+      markUnwritten(holding);
+      follow(holding);
+    }
+    if (event.use == Use::Mapping)
+      extents_.check(holding);
     seals_.noteCreated(holding);
   }
 
   void storageReleasing(const Construct &construct, const StorageEvent &event) override {
     Inside inside;
-    Holding *holding = inventory_.liveAt(event.storage.begin);
-    if (!inside || !holding || event.use == Use::Global || event.use == Use::Association)
+    Holding *holding = inside ? inventory_.liveAt(event.storage.begin) : nullptr;
+    if (!holding || !isFollowedKind(event))
       return;
-    watch_.stop();
-    seals_.unseal(*holding);
+    seals_.noteReleasing(*holding);
     holding->freedAt = inventory_.siteOf(construct);
-    checkRelease(ledger_, *holding);
+    if (event.use != Use::Global && construct.kind != ConstructKind::Target && races_.matter())
+      races_.note({Touch::Actor::Release, holding->freedAt, Side::Device, true, *holding,
+                   ByteSet::allOf(holding->home), true},
+                  holding->memory->isInProcess);
+    if (checkRelease(ledger_, *holding))
+      lookahead_.noteDropped(*holding);
     inventory_.remove(*holding);
   }
 
@@ -134,7 +236,9 @@ public:
   }
 
   void addressExposed(int32_t, DeviceAddress address) override {
-    if (Inside inside; Holding *holding = inventory_.liveAt(address))
+    if (sandbox::isCopy())
+      return;
+    if (Inside inside; Holding *holding = inside ? inventory_.liveAt(address) : nullptr)
       seals_.expose(*holding);
   }
 
@@ -159,79 +263,48 @@ public:
   void transferBegin(const Construct &construct, const TransferEvent &event) override {
     if (Inside inside{}) {
       seals_.beginWork();
-      watch_.stop();
-      copies_.checkTransfer(construct, event);
+      copies_.beforeTransfer(construct, event);
     }
   }
 
-  void transferEnd(const Construct &, const TransferEvent &event) override {
+  void transferEnd(const Construct &construct, const TransferEvent &event) override {
     if (Inside inside{}) {
-      copies_.noteTransferred(event);
-      seals_.endWork();
+      copies_.afterTransfer(construct, event);
+      seals_.endWork(construct.returnAddress);
     }
   }
 
   void launchBegin(const Construct &construct, const LaunchEvent &event) override {
-    std::vector<Suspect> suspects;
-    Clock::time_point start;
-    bool isInProcess = false;
     if (Inside inside{}) {
       seals_.beginWork();
-      watch_.stop();
+      const DeviceMemory &memory = memories_.at(construct.device);
       Region &region = regions_.of(construct);
       region.kernel = {event.kernel.name(), inventory_.siteOf(construct)};
-      const DeviceMemory &memory = memories_.at(construct.device);
-      isInProcess = memory.isInProcess;
-      if (!memory.sharesHostMemory && pointers_.isDue(region, event.kernel)) {
-        start = Clock::now();
-        suspects = pointers_.findSuspects(region, event.launch, memory,
-                                          regions_.holdingsOf(region, event.launch));
-      }
+      kernels_.before(region, event, memory, regions_.holdingsOf(construct, event.launch));
+      region.runsInProcess = memory.isInProcess;
     }
-    // This forks, so it is done without the lock. The child goes on to launch the kernel.
-    Rehearsal rehearsal = isInProcess && !suspects.empty() ? rehearse(suspects) : Rehearsal();
-    Inside inside;
-    if (!inside)
-      return;
-    if (start != Clock::time_point())
-      ledger_.allowance.spend(Clock::now() - start);
-    Region &region = regions_.of(construct);
-    for (const Suspect &suspect : suspects)
-      if (&suspect == rehearsal.followed || (!rehearsal.isConclusive && !suspect.holder))
-        pointers_.reportSuspect(region.kernel, suspect, rehearsal.isConclusive);
-
-    region.runsInProcess = isInProcess;
-    std::vector<Holding *> used = regions_.holdingsOf(region, event.launch);
-    for (Holding *holding : used) {
-      ++holding->kernelUses;
-      holding->lastKernel = region.kernel.site;
-    }
-    // With other work in flight, an access could not be told to be this kernel's.
-    if (seals_.workInFlight() == 1 && ledger_.allowance.isDue(construct.returnAddress) &&
-        ownsFaults())
-      watch_.start(region.kernel, used);
   }
 
-  void launchEnd(const Construct &construct, const LaunchEvent &event) override {
-    if (isRehearsing())
-      endRehearsal();
-    Inside inside;
-    watch_.stop();
-    Region region = regions_.take(construct);
-    for (const Holding *holding : regions_.holdingsOf(region, event.launch))
-      if (std::optional<DeviceAddress> stray = findStrayWrite(*holding))
-        reportOutside(region.kernel, *holding, *stray, true);
-    seals_.endWork();
+  void launchEnd(const Construct &construct, const LaunchEvent &) override {
+    if (Inside inside{}) {
+      kernels_.after(regions_.take(construct), memories_.at(construct.device));
+      seals_.endWork(construct.returnAddress);
+    }
   }
 
-  /// Returns whether there were errors.
+  /// Returns whether the program should fail.
   bool finish() {
-    Inside inside;
-    if (!isForkedChild_)
+    if (Inside inside; inside && !isForkedChild_) {
       reportLeaks(ledger_);
-    if (!isForkedChild_ || hasErrors())
+      if (const CallStack none{}; memories_.empty())
+        report({.kind = Mistake::NothingChecked, .stack = &none},
+               "nothing ran on a device, so nothing was checked",
+               {"'ferry devices PROGRAM' says which of a program's images each device can run"});
+    }
+    Inside inside;
+    if (!isForkedChild_ || hasFindings())
       printSummary();
-    return hasErrors();
+    return shouldFail();
   }
 
   void lockForFork() FERRY_DYNAMIC_LOCKING {
@@ -245,49 +318,58 @@ public:
     ledger_.guarded.unlockAfterFork();
     if (isChild) {
       isForkedChild_ = true;
-      forgetCounts();
+      restartFindingsInChild();
       regions_.forgetOtherThreads();
       seals_.forgetOtherThreads();
-      if (seals_.workInFlight() == 0)
-        watch_.stop();
+      races_.graph().clear();
     }
     Inside::leave();
   }
 
-private:
   void onHostFree(HostRange memory, const void *returnAddress) {
-    if (!Inside::isThisThread && !memory.empty() && !memory.wraps() &&
-        inventory_.mappingOver(memory))
-      if (Inside inside{})
+    if (memory.empty() || memory.wraps())
+      return;
+    if (sandbox::isCopy())
+      return Watch::noteFreed(memory);
+    if (!Inside::isThisThread && (lookahead_.hasDropped() || inventory_.mappingOver(memory)))
+      if (Inside inside{}) {
         checkHostFree(ledger_, memory, returnAddress);
+        lookahead_.forgetDropped(memory);
+      }
   }
 
-  FaultAction onFault(const Fault &fault) {
-    if (isRehearsing())
-      return onRehearsalFault(fault);
-    if (Inside::isThisThread)
-      return FaultAction::Pass;
+private:
+  static bool isFollowedKind(const StorageEvent &event) {
+    return event.device != kHostDevice && event.use != Use::Association && !event.storage.empty() &&
+           // A global of one byte stands for a function.
+           (event.use != Use::Global || event.storage.size() > 1);
+  }
+
+  /// Returns whether to try again.
+  bool onFault(const Fault &fault) {
     Inside inside;
+    if (!inside)
+      return false;
     if (!fault.isProtection || ledger_.guarded.liveBlockAt(fault.address).empty()) {
       regions_.reportCrash(fault);
-      return FaultAction::Pass;
+      return false;
     }
-    if (std::optional<FaultAction> action = watch_.onFault(fault))
-      return *action;
     seals_.onFault(fault);
-    return FaultAction::Retry;
+    return true;
   }
 
   Ledger ledger_;
   Inventory &inventory_ = ledger_.inventory;
   std::map<int32_t, DeviceMemory> memories_;
   Seals seals_{ledger_};
-  Watch watch_{ledger_};
-  Regions regions_{ledger_, seals_};
+  Regions regions_{ledger_};
+  Races races_{ledger_};
+  Lookahead lookahead_{ledger_, races_};
   HostPointers pointers_{ledger_};
-  CopyChecks copies_{ledger_, seals_, pointers_};
-  std::atomic<bool> areHooksCurrent_{false};
-  bool hasSaidNoSteps_ = false;
+  HostExtents extents_;
+  CopyChecks copies_{ledger_, races_, lookahead_, pointers_};
+  KernelChecks kernels_{ledger_, races_, pointers_};
+  llvm::DenseSet<const void *> slowTasks_;
   bool isForkedChild_ = false;
 };
 
@@ -296,7 +378,12 @@ private:
 
 void ferry::startChecker() {
   using check::Checker;
+  check::startFindings();
   activity::subscribe(immortal<Checker>());
+  check::watchHostBlocks([](HostRange memory, const void *caller) {
+    immortal<Checker>().onHostFree(memory, caller);
+  });
+  check::hookProgramCode();
   atFork(
       ForkStep::Checker, [] { immortal<Checker>().lockForFork(); },
       [] { immortal<Checker>().unlockAfterFork(false); },

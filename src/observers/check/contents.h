@@ -1,36 +1,60 @@
-// Questions about the bytes of a holding. New device memory is filled with a pattern, which reads
-// as a NaN in both float and double, so that what nobody has written can be told later.
+// Which side has changed which bytes of a holding, found by comparing each with how it was last
+// seen. All addresses here are those of the holding's home.
 #pragma once
 
-#include "observers/check/inventory.h"
+#include "observers/check/byte_set.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace ferry::check {
 
-using Bytes = llvm::ArrayRef<std::byte>;
+enum class Side : uint8_t { Host, Device };
 
-inline constexpr uint32_t kUnwritten = 0xfffa5ac3;
-/// The contents of larger holdings are not followed.
-inline constexpr size_t kLargestFollowed = 256UZ << 20;
-/// Up to this size, looking at the bytes costs less than deciding whether to.
-inline constexpr size_t kSmallData = 64UZ << 10;
+class Contents {
+public:
+  /// Copies a part of one side, and says whether it could.
+  using Reader = llvm::function_ref<bool(void *to, HostRange part)>;
 
-/// Fills a new holding with the pattern, and on a CPU device the rest of its pages too.
-void markUnwritten(const Holding &holding);
+  struct Change {
+    ByteSet bytes;
+    /// The first of those in which that side was the newer.
+    std::optional<HostAddress> overwritten;
+  };
 
-/// The device's bytes of `part`: in place on a CPU device, and otherwise fetched into `buffer`.
-Bytes deviceBytes(const Holding &holding, DeviceRange part, std::vector<std::byte> &buffer);
+  /// Both sides start as zeros.
+  explicit Contents(HostRange home);
 
-/// The offset of the first `words` unwritten words in a row, in bytes that lie at `address`.
-std::optional<size_t> findUnwritten(Bytes bytes, DeviceAddress address, size_t words);
+  /// Takes the side as it is, with no conclusion.
+  bool adopt(Side side, HostRange part, Reader read);
+  /// Makes the side the newer where it has changed, and now differs from the other. If the order is
+  /// not known, neither is the newer where both have changed.
+  Change look(Side side, HostRange part, Reader read, bool isOrderKnown = true);
+  /// A rehearsal has seen the side write these bytes, or some of them. The values may be the same.
+  void noteRewritten(Side side, HostRange bytes, bool isExact);
+  /// For a variable that starts alike on both sides: where they differ, and not as two pointers do,
+  /// the host is the newer.
+  void takeForHostChanges();
+  /// For what has no host side: that one then holds what was sent.
+  void takeForSent(HostRange part);
 
-/// An address in the holding's pages, but outside it, that was written. Restores the pattern.
-std::optional<DeviceAddress> findStrayWrite(const Holding &holding);
+  ByteSet &newer(Side side) { return of(side).newer; }
+  const ByteSet &newer(Side side) const { return sides_[std::to_underlying(side)].newer; }
+  const std::byte *lastSeen(Side side, HostAddress address) const;
+  /// For bytes that are meant to differ, as those of an attached pointer do.
+  void ignore(HostRange part);
 
-/// Records that the device's `part` now equals the host bytes at `source`.
-void noteSynced(Holding &holding, DeviceRange part, HostAddress source);
+private:
+  struct Copy {
+    std::vector<uint64_t> seen;
+    ByteSet newer;
+  };
 
-/// The first byte of `part` that the host has changed since it was transferred.
-std::optional<size_t> findHostChange(const Holding &holding, HostRange part);
-bool hasDeviceChanged(const Holding &holding);
+  Copy &of(Side side) { return sides_[std::to_underlying(side)]; }
+  size_t indexOf(HostAddress word) const { return (word - words_.begin) / kWordSize; }
+
+  HostRange words_;
+  std::array<Copy, 2> sides_;
+  ByteSet ignored_;
+};
 
 } // namespace ferry::check

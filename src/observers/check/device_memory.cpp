@@ -1,7 +1,6 @@
 #include "observers/check/device_memory.h"
 
 #include "platform/pages.h"
-#include "plugins/common/blocking_copier.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -42,8 +41,12 @@ bool setAccessible(DeviceRange pages, bool isAccessible) {
                       isAccessible ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
 
-DeviceAddress GuardedMemory::take(size_t size) {
-  size = llvm::alignTo(size, pageSize());
+DeviceAddress GuardedMemory::take(size_t size, size_t alignment) {
+  // An access that a fault places at the start of a page may have begun before it.
+  constexpr size_t kWidestAccess = 64;
+  const size_t lastPart = (size - 1) % alignment + 1 + (alignment <= kWidestAccess ? kWidestAccess : 0);
+  const size_t offset = (lastPart - size) & (pageSize() - 1);
+  size = llvm::alignTo(offset + size, pageSize());
   Locked locked(mutex_);
   if (liveByEnd_.size() >= kMostGuardedBlocks || isAddressSpaceLimited())
     return {};
@@ -65,7 +68,7 @@ DeviceAddress GuardedMemory::take(size_t size) {
     return {};
   }
   liveByEnd_.emplace(pages.end, pages);
-  return begin;
+  return begin + offset;
 }
 
 void GuardedMemory::giveBack(DeviceRange block) {
@@ -99,17 +102,17 @@ DeviceRange GuardedMemory::liveBlockAt(DeviceAddress address) const {
 }
 
 DeviceMemory::DeviceMemory(Device &device, GuardedMemory &blocks)
-    : isInProcess(device.properties().isInProcess), device_(device) {
+    : isInProcess(device.properties().isInProcess), device_(device), copier_(device) {
   if (isInProcess)
     device.allocator().prefer(blocks);
 }
 
-void DeviceMemory::read(void *to, DeviceRange from) const {
-  llvm::consumeError(BlockingCopier(device_).read(to, from));
+bool DeviceMemory::read(void *to, DeviceRange from) const {
+  return !llvm::errorToBool(copier_.read(to, from));
 }
 
 void DeviceMemory::write(DeviceRange to, const void *from) const {
-  llvm::consumeError(BlockingCopier(device_).write(to, from));
+  llvm::consumeError(copier_.write(to, from));
 }
 
 bool DeviceMemory::isPinned(HostAddress address) const {

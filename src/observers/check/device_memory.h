@@ -3,7 +3,7 @@
 #pragma once
 
 #include "activity/listener.h"
-#include "plugins/common/allocator.h"
+#include "plugins/common/blocking_copier.h"
 
 #include <deque>
 #include <map>
@@ -19,8 +19,9 @@ bool setAccessible(DeviceRange pages, bool isAccessible);
 class GuardedMemory final : public BlockSource {
 public:
   /// Declines beyond the number of regions that the kernel allows a process, and when the address
-  /// space is limited.
-  DeviceAddress take(size_t size) override;
+  /// space is limited. The block ends just after a page begins, so that few accesses to that page
+  /// are right, and watching it costs little.
+  DeviceAddress take(size_t size, size_t alignment) override;
   void giveBack(DeviceRange block) override;
 
   /// A section that is too short is often overrun by as much again.
@@ -49,16 +50,22 @@ public:
   DeviceMemory(Device &device, GuardedMemory &blocks);
 
   // A failure here will also fail the program's next construct, so it is not reported.
-  void read(void *to, DeviceRange from) const;
+  bool read(void *to, DeviceRange from) const;
   void write(DeviceRange to, const void *from) const;
   /// Whether kernels may use this host memory, as it is pinned.
   bool isPinned(HostAddress address) const;
+
+  void prepareToRunAlone(const Launch &launch) const { device_.prepareToRunAlone(launch); }
+  void runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) const {
+    device_.runAlone(kernel, launch, lacksThreads);
+  }
 
   const bool isInProcess;
   bool sharesHostMemory = false;
 
 private:
   Device &device_;
+  mutable BlockingCopier copier_;
 };
 
 } // namespace ferry::check

@@ -1,7 +1,5 @@
 #include "observers/check/host_pointers.h"
 
-#include "observers/check/code_places.h"
-#include "observers/check/contents.h"
 #include "platform/cpu/cpu.h"
 
 #include <cstring>
@@ -9,7 +7,7 @@
 namespace ferry::check {
 namespace {
 
-/// The writable memory of the process that is no image of a CPU device.
+/// The writable memory of the process, but for files in memory.
 std::vector<HostRange> readHostMemoryMap() {
   std::vector<HostRange> regions;
   std::unique_ptr<FILE, int (*)(FILE *)> maps(std::fopen("/proc/self/maps", "re"), std::fclose);
@@ -26,15 +24,20 @@ std::vector<HostRange> readHostMemoryMap() {
   return regions;
 }
 
-/// Calls `visit` on each aligned word of `bytes` that could be a pointer.
-void forEachPointer(Bytes bytes, llvm::function_ref<void(size_t, uint64_t)> visit) {
+/// Visits the aligned words near the start of `part` that could be pointers on the device, and says
+/// whether the host has sent them so.
+void forEachPointer(const Holding &holding, HostRange part,
+                    llvm::function_ref<void(HostAddress, uint64_t, bool isSent)> visit) {
   constexpr uint64_t kLowest = 0x10000;
-  for (size_t offset = -HostAddress(bytes.data()).value() % sizeof(uint64_t);
-       offset + sizeof(uint64_t) <= bytes.size(); offset += sizeof(uint64_t)) {
+  constexpr size_t kMostScanned = 1UZ << 20;
+  part = part.intersect(HostRange::ofSize(part.begin, kMostScanned));
+  for (HostAddress at = part.begin + -part.begin.value() % kWordSize; at + kWordSize <= part.end;
+       at = at + kWordSize) {
     uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + offset, sizeof word);
+    std::memcpy(&word, holding.contents->lastSeen(Side::Device, at), sizeof word);
     if (word >= kLowest && word < cpu::kEndOfUserAddresses)
-      visit(offset, word);
+      visit(at, word,
+            std::memcmp(holding.contents->lastSeen(Side::Host, at), &word, sizeof word) == 0);
   }
 }
 
@@ -45,28 +48,20 @@ void HostPointers::notePromised(HostRange range) {
     promised_.push_back(range);
 }
 
-void HostPointers::noteDownload(const Holding &holding, size_t start, Bytes bytes) {
-  forEachPointer(bytes, [&](size_t offset, uint64_t word) {
+void HostPointers::noteDownload(const Holding &holding, HostRange part) {
+  forEachPointer(holding, part, [&](HostAddress, uint64_t word, bool isSent) {
     constexpr size_t kMostRemembered = 1 << 20;
-    if (devicePointers_.size() < kMostRemembered &&
-        (holding.synced.empty() ||
-         std::memcmp(&holding.synced[start + offset], &word, sizeof word) != 0))
+    if (!isSent && devicePointers_.size() < kMostRemembered)
       devicePointers_.insert(word);
   });
 }
 
-bool HostPointers::isDue(const Region &region, const Kernel &kernel) {
-  // Whether some pointer is unmapped can change from one launch to the next.
-  const void *subject = region.unmapped.empty()
-                            ? &kernel
-                            : static_cast<const void *>(region.unmapped.begin()->second);
-  return isNew(Finding::UnmappedData, region.kernel.site.key()) &&
-         ledger_.allowance.isDue(region.kernel.site.returnAddress, subject);
-}
-
-std::vector<Suspect> HostPointers::findSuspects(const Region &region, const Launch &launch,
+std::vector<Suspect> HostPointers::findSuspects(const Region &region,
+                                                llvm::MutableArrayRef<uint64_t> arguments,
                                                 const DeviceMemory &memory,
                                                 llvm::ArrayRef<Holding *> used) {
+  if (memory.sharesHostMemory || !isNew({Mistake::UnmappedData, region.kernel.site.key()}))
+    return {};
   std::optional<std::vector<HostRange>> hostMemory;
   auto isHostData = [&](uint64_t word) {
     HostAddress address(word);
@@ -84,31 +79,27 @@ std::vector<Suspect> HostPointers::findSuspects(const Region &region, const Laun
   };
 
   std::vector<Suspect> suspects;
-  for (const uint64_t &word : launch.words)
+  for (uint64_t &word : arguments)
     if (auto named = region.unmapped.find(word); named != region.unmapped.end() && isHostData(word))
-      suspects.push_back({const_cast<uint64_t *>(&word), word, nullptr, named->second});
+      suspects.push_back({&word, word, nullptr, named->second});
   if (!memory.isInProcess)
     return suspects;
 
   // Only words that are still as the host sent them: the kernels' own pointers are theirs to use.
-  constexpr size_t kMostScanned = 1UZ << 20;
   constexpr size_t kMostSuspects = 1 << 16;
-  for (const Holding *holding : used) {
-    Bytes bytes(holding->range.begin.pointer<std::byte>(),
-                std::min(holding->synced.size(), kMostScanned));
-    forEachPointer(bytes, [&](size_t offset, uint64_t word) {
-      if (suspects.size() < kMostSuspects &&
-          std::memcmp(&holding->synced[offset], &word, sizeof word) == 0 && isHostData(word))
-        suspects.push_back(
-            {(holding->range.begin + offset).pointer<uint64_t>(), word, holding, holding->name});
-    });
-  }
+  for (const Holding *holding : used)
+    if (holding->contents && holding->use != Storage::Use::Global)
+      forEachPointer(*holding, holding->home, [&](HostAddress cell, uint64_t word, bool isSent) {
+        if (suspects.size() < kMostSuspects && isSent && isHostData(word))
+          suspects.push_back(
+              {holding->onDevice(cell).pointer<uint64_t>(), word, holding, holding->name});
+      });
   return suspects;
 }
 
 void HostPointers::reportSuspect(const KernelSite &kernel, const Suspect &suspect,
                                  bool isFollowed) {
-  const Holding *holder = ledger_.inventory.liveAt(DeviceAddress(suspect.cell));
+  const Holding *holder = suspect.holder;
   std::vector<std::string> notes;
   if (const Holding *mapped = ledger_.inventory.mappingOver(
           {HostAddress(suspect.value), HostAddress(suspect.value + 1)}))
@@ -127,10 +118,10 @@ void HostPointers::reportSuspect(const KernelSite &kernel, const Suspect &suspec
       holder ? "the pointer at " + holder->describeRelative(DeviceAddress(suspect.cell))
              : *suspect.name;
   if (isFollowed)
-    report(Finding::UnmappedData, kernel.site.key(),
+    report({Mistake::UnmappedData, kernel.site.key(), kernel.site, suspect.name},
            format("{0} uses unmapped host data, through {1}", kernel.describe(), pointer), notes);
   else
-    report(Finding::MaybeUnmapped, kernel.site.key() + pointer,
+    report({Mistake::MaybeUnmapped, kernel.site.key() + pointer, kernel.site, suspect.name},
            format("{0} is given {1}, which points to unmapped host data; it must not follow it",
                   kernel.describe(), pointer),
            notes);

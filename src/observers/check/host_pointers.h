@@ -2,21 +2,28 @@
 #pragma once
 
 #include "observers/check/regions.h"
-#include "observers/check/rehearsal.h"
+
+#include "llvm/ADT/DenseSet.h"
 
 namespace ferry::check {
+
+/// A pointer to host memory that a kernel can reach.
+struct Suspect {
+  uint64_t *cell;
+  uint64_t value;
+  /// The holding in which it lies, or null for an argument.
+  const Holding *holder = nullptr;
+  const std::string *name = nullptr;
+};
 
 class HostPointers {
 public:
   explicit HostPointers(Ledger &ledger) : ledger_(ledger) {}
 
   void notePromised(HostRange range);
-  /// `bytes` come back from the device, and start `start` bytes into the holding.
-  void noteDownload(const Holding &holding, size_t start, llvm::ArrayRef<std::byte> bytes);
+  void noteDownload(const Holding &holding, HostRange part);
 
-  /// Whether to look for suspects in this launch.
-  bool isDue(const Region &region, const Kernel &kernel);
-  std::vector<Suspect> findSuspects(const Region &region, const Launch &launch,
+  std::vector<Suspect> findSuspects(const Region &region, llvm::MutableArrayRef<uint64_t> arguments,
                                     const DeviceMemory &memory, llvm::ArrayRef<Holding *> used);
   void reportSuspect(const KernelSite &kernel, const Suspect &suspect, bool isFollowed);
 

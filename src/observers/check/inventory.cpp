@@ -1,35 +1,28 @@
 #include "observers/check/inventory.h"
 
-#include "observers/check/code_places.h"
 #include "support/source_location.h"
 
 #include "llvm/ADT/STLExtras.h"
 
 namespace ferry::check {
 
-std::string Site::describe() const {
-  if (place)
-    return *place;
-  return returnAddress ? describeCall(returnAddress) : "at an unknown place";
-}
-
-std::string Site::key() const { return place ? *place : hex(HostAddress(returnAddress)); }
-
-std::string Holding::describe() const {
-  if (use == StorageEvent::Use::User)
+std::string Storage::describe() const {
+  if (use == Use::User)
     return format("the {0} bytes allocated on device {1} {2}", range.size(), deviceNumber,
                   madeAt.describe());
+  if (use == Use::Global)
+    return format("{0} ({1} bytes, declare target)", *name, range.size());
   return format("{0} ({1} bytes, {2} {3})", *name, range.size(),
-                use == StorageEvent::Use::Private ? "private" : "mapped", madeAt.describe());
+                use == Use::Private ? "private" : "mapped", madeAt.describe());
 }
 
-size_t Holding::distanceTo(DeviceAddress address) const {
+size_t Storage::distanceTo(DeviceAddress address) const {
   if (address < range.begin)
     return range.begin - address;
   return address < range.end ? 0 : address - range.end + 1;
 }
 
-std::string Holding::describeRelative(DeviceAddress address) const {
+std::string Storage::describeRelative(DeviceAddress address) const {
   if (address < range.begin)
     return format("{0} bytes before the start of {1}", range.begin - address, describe());
   if (address >= range.end)
@@ -40,21 +33,27 @@ std::string Holding::describeRelative(DeviceAddress address) const {
 Holding &Inventory::add(Holding holding) {
   DeviceAddress end = holding.range.end;
   Holding &added = liveByEnd_.insert_or_assign(end, std::move(holding)).first->second;
-  if (added.use == StorageEvent::Use::Mapping) {
+  added.serial = ++added_;
+  if (added.use == Storage::Use::Global)
+    globals.insert(&added);
+  if (added.mirrorsHost()) {
     Locked locked(mappingsLock_);
-    mappingsByEnd_[added.deviceNumber][added.host.end] = &added;
+    mappingsByEnd_[added.deviceNumber][added.home.end] = &added;
   }
   return added;
 }
 
 void Inventory::remove(Holding &holding) {
   constexpr size_t kMostRemembered = 4096;
-  if (holding.use == StorageEvent::Use::Mapping) {
+  if (holding.mirrorsHost()) {
     Locked locked(mappingsLock_);
-    mappingsByEnd_[holding.deviceNumber].erase(holding.host.end);
+    mappingsByEnd_[holding.deviceNumber].erase(holding.home.end);
   }
-  holding.synced = std::vector<std::byte>();
-  holding.attachedOffsets.clear();
+  globals.erase(&holding);
+  changed.erase(&holding);
+  holding.contents.reset();
+  holding.madeIn.reset();
+  holding.attachments.clear();
   freed_.push_back(std::move(liveByEnd_.extract(holding.range.end).mapped()));
   if (freed_.size() > kMostRemembered)
     freed_.pop_front();
@@ -87,28 +86,38 @@ Holding *Inventory::mappingOver(HostRange range) {
   Locked locked(mappingsLock_);
   for (auto &[device, mappings] : mappingsByEnd_)
     if (auto found = mappings.upper_bound(range.begin);
-        found != mappings.end() && found->second->host.overlaps(range))
+        found != mappings.end() && found->second->home.overlaps(range))
       return found->second;
   return nullptr;
 }
 
 Site Inventory::siteOf(const Construct &construct) {
-  const std::string *place =
-      construct.location ? intern(construct.location, describePlace) : nullptr;
+  auto [known, isNew] = knownPlaces_.try_emplace(construct.location);
   // Without debug information all constructs have one location string, but not one address.
-  static const std::string kUnknown = describePlace(nullptr);
-  return {place && *place != kUnknown ? place : nullptr, construct.returnAddress};
+  if (isNew)
+    if (SourceLocation source = SourceLocation::ofConstruct(construct.location);
+        source.isKnown() && !source.lacksFile())
+      known->second = &places_
+                           .try_emplace(construct.location, source.file.str(), source.line,
+                                        source.column, source.name.str())
+                           .first->second;
+  return {known->second, construct.returnAddress};
 }
 
 const std::string *Inventory::nameOf(const char *variable) {
-  return intern(variable, describeVariable);
+  const std::string *&known = knownNames_[variable];
+  if (!known)
+    known = &*names_.insert(describeVariable(variable)).first;
+  return known;
 }
 
-const std::string *Inventory::intern(const char *text, std::string (*describe)(const char *)) {
-  const std::string *&known = byCompilerString_[text];
-  if (!known)
-    known = &*texts_.insert(describe(text)).first;
-  return known;
+void Inventory::forgetStrings() {
+  knownNames_.clear();
+  knownPlaces_.clear();
+}
+
+void sortByAge(std::vector<Holding *> &holdings) {
+  std::ranges::sort(holdings, {}, &Holding::serial);
 }
 
 } // namespace ferry::check

@@ -1,7 +1,9 @@
 // What the checker knows about each piece of device memory. The checker's lock guards it.
 #pragma once
 
+#include "observers/check/contents.h"
 #include "observers/check/device_memory.h"
+#include "observers/check/report/site.h"
 #include "support/lock.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -12,17 +14,6 @@
 
 namespace ferry::check {
 
-/// A construct, or else a call of a routine. It outlives the library that it is in.
-struct Site {
-  const std::string *place = nullptr;
-  const void *returnAddress = nullptr;
-
-  /// "at file:line".
-  std::string describe() const;
-  /// Tells source lines apart, and is cheap.
-  std::string key() const;
-};
-
 /// A kernel that is running.
 struct KernelSite {
   std::string name;
@@ -31,45 +22,82 @@ struct KernelSite {
   std::string describe() const { return "the kernel " + site.describe(); }
 };
 
-struct Holding {
-  StorageEvent::Use use = StorageEvent::Use::Mapping;
+/// As much of a holding as findings need, which may be kept after it is gone.
+struct Storage {
+  using Use = StorageEvent::Use;
+
+  Use use = Use::Mapping;
   int32_t deviceNumber = 0;
-  const DeviceMemory *memory = nullptr;
   DeviceRange range;
-  HostRange host; ///< Empty for the program's own allocations.
+  /// The host memory that it is a copy of. What is no such copy has its own addresses here.
+  HostRange home;
   const std::string *name = nullptr;
   Site madeAt;
-  Site freedAt;
-  Site lastKernel;
 
-  /// The bytes as the last transfers left them, with the unwritten pattern where there were none.
-  /// Empty until the first transfer.
-  std::vector<std::byte> synced;
-  std::set<size_t> attachedOffsets;
-  uint64_t kernelUses = 0;
+  bool mirrorsHost() const { return use == Use::Mapping || use == Use::Global; }
+  DeviceAddress onDevice(HostAddress address) const { return range.begin + (address - home.begin); }
+  HostAddress atHome(DeviceAddress address) const { return home.begin + (address - range.begin); }
+  HostRange atHome(DeviceRange part) const { return {atHome(part.begin), atHome(part.end)}; }
 
-  bool isGuarded = false;
-  /// Its contents are followed: it is not too large, and every transfer was understood.
-  bool isFollowed = false;
-  /// `synced` has only ever been exchanged with `host`.
-  bool mirrorsHost = false;
-  bool isHostAlive = true;
-  bool wasUploaded = false;
-  bool wasPartlyDownloaded = false;
-  bool hadFromSkipped = false;
-  /// A `target` region maps it only for its own kernel.
-  bool isRegionLocal = false;
-  bool isLeaving = false;
-  bool isCopiedBackWhole = false;
-  /// The host program knows its device address.
-  bool isExposed = false;
-  bool isSealed = false;
-
+  /// Tells the program's variables apart.
+  std::string key() const { return madeAt.key() + *name; }
   /// "'a[0:n]' (400 bytes, mapped at main.c:10:1)".
   std::string describe() const;
   /// "12 bytes past the end of ...".
   std::string describeRelative(DeviceAddress address) const;
+  std::string describeRelative(HostAddress address) const {
+    return describeRelative(onDevice(address));
+  }
   size_t distanceTo(DeviceAddress address) const;
+};
+
+struct Holding : Storage {
+  uint64_t serial = 0;
+  const DeviceMemory *memory = nullptr;
+  Site freedAt;
+  Site lastKernel;
+  /// A `to` that has copied nothing, though the host had changed a byte. A region's kernel may yet
+  /// make the same change.
+  struct SkippedUpload {
+    Site site;
+    const std::string *name;
+    HostAddress change;
+  };
+  std::optional<SkippedUpload> skippedUpload;
+  /// Null if it lasts only for its own construct.
+  std::shared_ptr<const CallStack> madeIn;
+
+  /// Null while they are not followed.
+  std::unique_ptr<Contents> contents;
+  /// Kernels have had it since its device side was last looked at.
+  bool isBehind = false;
+  /// The host may have written the values that it had before, which no comparison shows.
+  bool isHostUnseen = false;
+  bool wasChangedByKernel = false;
+  /// The sizes of its attached pointers and descriptors, by their offsets.
+  std::map<size_t, size_t> attachments;
+  uint64_t kernelUses = 0;
+  uint32_t runningKernels = 0;
+  /// Two kernels have had it at once, so its changes cannot be told to be one's.
+  bool isContended = false;
+
+  /// A kernel that has read the pattern may have passed it on to here.
+  bool isTainted = false;
+
+  bool isGuarded = false;
+  bool canBeFollowed = false;
+  bool isHostAlive = true;
+  bool wasCopied = false;
+  /// Since the last kernel changed it, some of it has been copied somewhere.
+  bool wasFetched = false;
+  bool hadFromSkipped = false;
+  /// A `target` region maps it only for its own kernel.
+  bool isRegionLocal = false;
+  bool isLeaving = false;
+  bool isCopiedBackInPart = false;
+  /// The host program knows its device address.
+  bool isExposed = false;
+  bool isSealed = false;
 };
 
 class Inventory {
@@ -87,24 +115,33 @@ public:
   Holding *mappingOver(HostRange range);
   auto live() const { return llvm::make_second_range(liveByEnd_); }
 
+  /// The `declare target` variables, which any kernel may use.
+  std::set<Holding *> globals;
+  /// Those whose device side may be the newer.
+  std::set<Holding *> changed;
+
   Site siteOf(const Construct &construct);
   const std::string *nameOf(const char *variable);
   /// The compiler's strings may go away, and others come at the same addresses.
-  void forgetStrings() { byCompilerString_.clear(); }
+  void forgetStrings();
 
   void lockForFork() FERRY_ACQUIRE(mappingsLock_) { mappingsLock_.lock(); }
   void unlockAfterFork() FERRY_RELEASE(mappingsLock_) { mappingsLock_.unlock(); }
 
 private:
-  const std::string *intern(const char *text, std::string (*describe)(const char *));
-
   std::map<DeviceAddress, Holding> liveByEnd_;
   SpinLock mappingsLock_;
   std::map<int32_t, std::map<HostAddress, Holding *>> mappingsByEnd_
       FERRY_GUARDED_BY(mappingsLock_);
   std::deque<Holding> freed_;
-  std::set<std::string> texts_;
-  llvm::DenseMap<const char *, const std::string *> byCompilerString_;
+  uint64_t added_ = 0;
+  std::set<std::string> names_;
+  std::map<std::string, CodePlace> places_;
+  llvm::DenseMap<const char *, const std::string *> knownNames_;
+  llvm::DenseMap<const char *, const CodePlace *> knownPlaces_;
 };
+
+/// In an order that is the same in each run, whatever their addresses.
+void sortByAge(std::vector<Holding *> &holdings);
 
 } // namespace ferry::check

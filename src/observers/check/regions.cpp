@@ -1,6 +1,5 @@
 #include "observers/check/regions.h"
 
-#include "observers/check/code_places.h"
 #include "observers/check/storage_checks.h"
 #include "platform/cpu/cpu.h"
 
@@ -11,9 +10,16 @@
 
 namespace ferry::check {
 
+const Region::Item *Region::itemIn(const Storage &storage) const {
+  auto found = std::ranges::find(items, storage.range.begin, &Item::device);
+  return found == items.end() ? nullptr : &*found;
+}
+
 void Regions::noteEntering(const Construct &construct, const ItemEvent &event) {
   if (event.mapping.device)
-    of(construct).mapped.push_back(event.mapping.device);
+    of(construct).items.emplace_back(event.mapping.device,
+                                     event.type.any(MapType::Implicit) ? HostRange() : event.range,
+                                     !event.range.empty() && event.type.any(MapType::To));
   else if (event.action == ItemAction::Absent && event.range.empty() && event.base)
     of(construct).unmapped.emplace(event.base.value(), ledger_.inventory.nameOf(event.name));
 }
@@ -23,29 +29,31 @@ void Regions::forgetOtherThreads() {
                 [](auto &each) { return each.second.thread != std::this_thread::get_id(); });
 }
 
-std::vector<Holding *> Regions::holdingsOf(const Region &region, const Launch &launch) {
+std::vector<Holding *> Regions::holdingsOf(const Construct &construct, const Launch &launch) {
   llvm::SetVector<Holding *, std::vector<Holding *>> used;
   auto add = [&](DeviceAddress address) {
     if (Holding *holding = ledger_.inventory.liveAt(address))
       used.insert(holding);
   };
-  llvm::for_each(region.mapped, add);
+  for (const Region::Item &item : of(construct).items)
+    add(item.device);
   for (uint64_t word : launch.words)
     add(DeviceAddress(word));
+  std::vector<Holding *> globals(ledger_.inventory.globals.begin(), ledger_.inventory.globals.end());
+  sortByAge(globals);
+  for (Holding *global : globals)
+    if (global->deviceNumber == construct.device)
+      used.insert(global);
   // And what their attached pointers lead to, as far as that stays cheap.
   constexpr size_t kMostFollowed = 256;
   size_t followed = 0;
   for (size_t next = 0; next < used.size(); ++next) {
-    Holding &holding = *used[next];
-    seals_.unseal(holding);
-    if (holding.memory->isInProcess)
-      for (auto offset = holding.attachedOffsets.begin();
-           offset != holding.attachedOffsets.end() && followed < kMostFollowed;
-           ++offset, ++followed) {
-        DeviceAddress target;
-        std::memcpy(&target, (holding.range.begin + *offset).pointer(), sizeof target);
+    const Holding &holding = *used[next];
+    for (auto each = holding.attachments.begin();
+         each != holding.attachments.end() && followed < kMostFollowed; ++each, ++followed)
+      if (DeviceAddress target; holding.memory->read(
+              &target, DeviceRange::ofSize(holding.range.begin + each->first, sizeof target)))
         add(target);
-      }
   }
   return used.takeVector();
 }
@@ -60,12 +68,13 @@ void Regions::reportCrash(const Fault &fault) {
   bool hasAddress = fault.signal == SIGSEGV || fault.signal == SIGBUS;
   const Holding *nearest = hasAddress ? ledger_.inventory.nearestLive(fault.address) : nullptr;
   const Holding *freed = fault.isProtection ? ledger_.inventory.freedAt(fault.address) : nullptr;
+  const CallStack stack = CallStack::here(fault.instruction);
 
-  if (freed)
-    reportUseAfterFree(running.empty()
-                           ? "the host code " + describeCode(outsideCLibrary(fault.instruction))
-                           : running.front()->describe(),
-                       verb, *freed, fault.address);
+  if (freed && running.empty())
+    reportUseAfterFree("the host code", Site::ofCode(outsideCLibrary(stack)), verb, *freed,
+                       fault.address);
+  else if (freed)
+    reportUseAfterFree("the kernel", running.front()->site, verb, *freed, fault.address);
   else if (!running.empty() && nearest && fault.isProtection &&
            nearest->distanceTo(fault.address) <= GuardedMemory::gapAround(nearest->range.size()))
     reportOutside(*running.front(), *nearest, fault.address, fault.writes);
@@ -81,7 +90,7 @@ void Regions::reportCrash(const Fault &fault) {
                       nearest->describeRelative(fault.address));
     if (running.size() > 1)
       notes.emplace_back("other kernels were running too, and one of those may be the cause");
-    report(Finding::KernelCrash, kernel->site.key(),
+    report({Mistake::KernelCrash, kernel->site.key(), kernel->site, nullptr, &stack},
            format("{0} crashed: {1}", kernel->describe(), strsignal(fault.signal)), notes);
   }
 }

@@ -1,25 +1,39 @@
 // The target regions in progress, each from its beginning to the end of its kernel.
 #pragma once
 
-#include "observers/check/seals.h"
+#include "observers/check/ledger.h"
+#include "platform/signals.h"
 
 #include <thread>
 
 namespace ferry::check {
 
 struct Region {
+  struct Item {
+    DeviceAddress device;
+    /// Empty unless the program has written a section.
+    HostRange section;
+    bool isCarried;
+  };
+
   KernelSite kernel;
   /// Its kernel has been launched, on a device that is in the process.
   bool runsInProcess = false;
   std::thread::id thread = std::this_thread::get_id();
-  std::vector<DeviceAddress> mapped;
+  std::vector<Item> items;
   /// The pointers that it captured and that match no mapping.
   std::map<uint64_t, const std::string *> unmapped;
+  /// What its kernel can reach, and whether that is looked at before and after.
+  std::vector<DeviceAddress> reached;
+  bool isLookedAt = false;
+  bool isRehearsed = false;
+
+  const Item *itemIn(const Storage &storage) const;
 };
 
 class Regions {
 public:
-  Regions(Ledger &ledger, Seals &seals) : ledger_(ledger), seals_(seals) {}
+  explicit Regions(Ledger &ledger) : ledger_(ledger) {}
 
   Region &of(const Construct &construct) { return regions_[&construct]; }
   Region take(const Construct &construct) {
@@ -28,13 +42,12 @@ public:
   void noteEntering(const Construct &construct, const ItemEvent &event);
   void forgetOtherThreads();
 
-  /// What the kernel can reach, unsealed.
-  std::vector<Holding *> holdingsOf(const Region &region, const Launch &launch);
+  /// What the kernel can reach.
+  std::vector<Holding *> holdingsOf(const Construct &construct, const Launch &launch);
   void reportCrash(const Fault &fault);
 
 private:
   Ledger &ledger_;
-  Seals &seals_;
   std::map<const Construct *, Region> regions_;
 };
 

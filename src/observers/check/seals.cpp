@@ -1,7 +1,5 @@
 #include "observers/check/seals.h"
 
-#include "observers/check/code_places.h"
-
 namespace ferry::check {
 
 void Seals::expose(Holding &holding) {
@@ -9,7 +7,7 @@ void Seals::expose(Holding &holding) {
       std::exchange(holding.isExposed, true))
     return;
   unsealed_.push_back(holding.range.begin);
-  sealIfIdle();
+  sealIfIdle(holding.madeAt.returnAddress);
 }
 
 void Seals::noteCreated(Holding &holding) {
@@ -24,15 +22,29 @@ void Seals::unseal(Holding &holding) {
   unsealed_.push_back(holding.range.begin);
 }
 
-void Seals::sealIfIdle() {
-  if (busy_ != 0 || unsealed_.empty())
+void Seals::beginWork() {
+  ++busy_, ++busyOnThisThread_;
+  for (DeviceAddress address : std::exchange(sealed_, {}))
+    if (Holding *holding = ledger_.inventory.liveAt(address))
+      unseal(*holding);
+}
+
+void Seals::endWork(const void *site) {
+  --busy_, --busyOnThisThread_;
+  sealIfIdle(site);
+}
+
+void Seals::sealIfIdle(const void *site) {
+  constexpr Cost kCostOfSeal{6};
+  if (busy_ != 0 || unsealed_.empty() ||
+      ledger_.forSeals.claim(site, 0, kCostOfSeal * unsealed_.size()) == 0)
     return;
-  bool canSeal = ownsFaults();
+  const bool canSeal = ownsFaults();
   for (DeviceAddress address : std::exchange(unsealed_, {}))
     if (Holding *holding = ledger_.inventory.liveAt(address);
-        canSeal && holding && holding->isExposed) {
-      holding->isSealed = true;
+        canSeal && holding && holding->isExposed && !std::exchange(holding->isSealed, true)) {
       setAccessible(pagesOf(holding->range), false);
+      sealed_.push_back(address);
     }
 }
 
@@ -44,12 +56,14 @@ void Seals::onFault(const Fault &fault) {
   if (busy_ != 0)
     return;
   // The ol* API copies and launches without telling the activity stream.
-  const void *code = outsideCLibrary(fault.instruction);
-  std::string line = hex(HostAddress(code));
-  if (!isKernelCode(code) && !isFerryCode(code) && isNew(Finding::HostTouchesDevice, line))
-    report(Finding::HostTouchesDevice, line,
+  const CallStack stack = CallStack::here(fault.instruction);
+  const void *code = outsideCLibrary(stack);
+  const Site site = Site::ofCode(code);
+  const Cause cause{Mistake::HostTouchesDevice, site.key(), site, holding->name, &stack};
+  if (!isKernelCode(code) && !isFerryCode(code) && isNew(cause))
+    report(cause,
            format("the host {0} device memory {1}: {2}", fault.writes ? "writes" : "reads",
-                  describeCode(code), holding->describeRelative(fault.address)),
+                  site.describe(), holding->describeRelative(fault.address)),
            {"only kernels can use a device pointer; copy the data with omp_target_memcpy "
             "or 'target update'"});
 }

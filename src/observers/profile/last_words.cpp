@@ -18,7 +18,7 @@ constexpr int kMostWaitMilliseconds = 5000;
 constinit sem_t wakeWriter{};
 void (*writeLastWords)(const char *) = nullptr;
 constinit std::atomic<pid_t> processWithWriter{0};
-constinit std::atomic<int> caughtSignal{0};
+constinit std::atomic<const char *> theEnding{nullptr};
 constinit std::atomic<bool> areWordsWritten{false};
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::atomic<bool> putsSignalsOff{false};
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::atomic<int> signalPutOff{0};
@@ -26,8 +26,8 @@ constinit std::atomic<bool> areWordsWritten{false};
 void runWriter() {
   while (sem_wait(&wakeWriter) != 0) {
   }
-  if (int number = caughtSignal)
-    writeLastWords(nameOfFatalSignal(number));
+  if (const char *ending = theEnding)
+    writeLastWords(ending);
   areWordsWritten = true;
 }
 
@@ -36,7 +36,7 @@ bool awaitLastWords(int number, bool isRequest) {
       signalPutOff.exchange(number) == 0)
     return false;
   if (processWithWriter == getpid()) {
-    caughtSignal = number;
+    theEnding = nameOfFatalSignal(number);
     sem_post(&wakeWriter);
     for (int waited = 0; !areWordsWritten && waited < kMostWaitMilliseconds; ++waited)
       poll(nullptr, 0, 1);
@@ -53,6 +53,7 @@ void endWriter(void *) {
 
 void arrangeLastWords(void (*write)(const char *ending)) {
   writeLastWords = write;
+  areWordsWritten = false;
   sem_init(&wakeWriter, 0, 0);
   if (!llvm::errorToBool(startThread("ferry-profile", [] { runWriter(); })))
     processWithWriter = getpid();
@@ -62,14 +63,30 @@ void arrangeLastWords(void (*write)(const char *ending)) {
   catchFatalSignals(awaitLastWords);
 }
 
+void sayLastWords(const char *ending) {
+  if (processWithWriter != getpid())
+    return writeLastWords(ending);
+  theEnding = ending;
+  sem_post(&wakeWriter);
+  for (Backoff backoff; !areWordsWritten;)
+    backoff.pause();
+}
+
+void LastWordsLock::abandon() {
+  if (holder_ == &putsSignalsOff)
+    holder_ = nullptr;
+}
+
 void LastWordsLock::lock() FERRY_DYNAMIC_LOCKING {
   putsSignalsOff.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  lock_.lock();
+  Backoff backoff;
+  for (const void *none = nullptr; !holder_.compare_exchange_weak(none, &putsSignalsOff); none = nullptr)
+    backoff.pause();
 }
 
 void LastWordsLock::unlock() FERRY_DYNAMIC_LOCKING {
-  lock_.unlock();
+  holder_.store(nullptr, std::memory_order_release);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   putsSignalsOff.store(false, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -1,7 +1,5 @@
 #include "observers/profile/profile.h"
 
-#include "llvm/Support/JSON.h"
-
 namespace ferry::profile {
 
 Costs &Costs::operator+=(const Costs &other) {
@@ -10,6 +8,8 @@ Costs &Costs::operator+=(const Costs &other) {
   fromDevice += other.fromDevice;
   onDevice += other.onDevice;
   allocations += other.allocations;
+  teams = std::max(teams, other.teams);
+  threads = std::max(threads, other.threads);
   return *this;
 }
 
@@ -30,6 +30,7 @@ Line &Line::operator+=(const Line &other) {
     sum.wasted += more.wasted;
     sum.proven = llvm::SaturatingAdd(sum.proven, more.proven);
     sum.outOf = llvm::SaturatingAdd(sum.outOf, more.outOf);
+    sum.use = std::max(sum.use, more.use);
   }
   return *this;
 }
@@ -39,10 +40,6 @@ Costs totalOf(const Lines &lines) {
   for (const auto &[place, line] : lines)
     total += line.costs;
   return total;
-}
-
-std::string validText(llvm::StringRef text) {
-  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
 }
 
 } // namespace ferry::profile

@@ -1,6 +1,8 @@
 // What one process measured, as it is printed, saved and read back. All text is valid UTF-8.
 #pragma once
 
+#include "support/text.h"
+
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -44,12 +46,22 @@ struct WasteKey {
   auto operator<=>(const WasteKey &) const = default;
 };
 
+/// What else happens to a variable's data anywhere in the run, which decides what advice is safe.
+/// Each asks for more care than the one before.
+enum class DataUse : uint8_t {
+  OnlySent,
+  CopiedBack,
+  /// A kernel changes it, and the host then sends the old values again.
+  Restored,
+};
+
 struct Waste {
   Tally wasted;
   /// How many of the wasted were checked in full. The others lie between two that were.
   uint64_t proven = 0;
   /// All the variable's copies in that direction, or allocations, at that line.
   uint64_t outOf = 0;
+  DataUse use = DataUse::OnlySent;
 };
 
 /// Without debug information `file` is "module+0xOFFSET", and `line` is 0.
@@ -65,6 +77,8 @@ struct Place {
 struct Costs {
   /// A launch's time is the kernel's own, on the device's clock.
   Tally launches, toDevice, fromDevice, onDevice, allocations;
+  /// The most that a launch has had. 0 if that is not known.
+  uint64_t teams = 0, threads = 0;
 
   Costs &operator+=(const Costs &other);
   uint64_t copyNanoseconds() const;
@@ -96,8 +110,5 @@ struct Profile {
 };
 
 Costs totalOf(const Lines &lines);
-
-/// `text`, with each byte that is not UTF-8 replaced.
-std::string validText(llvm::StringRef text);
 
 } // namespace ferry::profile

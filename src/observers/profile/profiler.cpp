@@ -1,4 +1,5 @@
 // FERRY_PROFILE and the trace: a listener that times and counts by source line.
+#include "activity/fortran_arrays.h"
 #include "activity/stream.h"
 #include "observers/observers.h"
 #include "observers/profile/last_words.h"
@@ -19,6 +20,8 @@
 namespace ferry::profile {
 namespace {
 
+constexpr const char *kDescriptorName = "(descriptor)";
+
 /// What a thread carries from a Begin event to its End. A failed launch has no End.
 struct InFlight {
   uint64_t constructBegan = 0, launchBegan = 0, transferBegan = 0;
@@ -26,8 +29,36 @@ struct InFlight {
   /// The site of the construct that is running, which spares a look-up for each of its events.
   const Construct *construct = nullptr;
   Site *site = nullptr;
+  uint64_t task = 0;
+  bool isDescriptor = false;
+  bool isInEvent = false;
 };
 constinit thread_local InFlight inFlight;
+
+/// A signal handler that calls exit() may have interrupted an event. Those of the exit handlers are
+/// then left out, as the thread may hold a lock.
+class InEvent {
+public:
+  InEvent() : isOutermost_(!std::exchange(inFlight.isInEvent, true)) {}
+  ~InEvent() { inFlight.isInEvent = !isOutermost_; }
+  InEvent(const InEvent &) = delete;
+  InEvent &operator=(const InEvent &) = delete;
+  explicit operator bool() const { return isOutermost_; }
+
+private:
+  const bool isOutermost_;
+};
+
+HostRange hostRangeOf(const TransferEvent &event) {
+  const bool isUpload = event.sourceDevice == kHostDevice;
+  const size_t pitch = isUpload ? event.rows.sourcePitch : event.rows.destinationPitch;
+  return HostRange::ofSize(HostAddress(isUpload ? event.source : event.destination),
+                           event.rows.count > 1 ? event.rows.count * pitch : event.size);
+}
+
+std::string labelOf(const DeviceProperties &device) {
+  return format("{0} {1}", kindName(device.kind), device.index);
+}
 
 class Profiler final : public Listener {
 public:
@@ -36,14 +67,35 @@ public:
 
   void deviceStarted(int32_t number, Device &device) override {
     devices_[number].store(new DeviceReader(device), std::memory_order_release);
+    Locked locked(lock_);
+    trace_.nameDevice(number, labelOf(device.properties()));
   }
 
+  void taskSubmitting(const TaskEvent &event) override {
+    if (const InEvent inEvent; inEvent && isTracing_ && !event.hostTask) {
+      const uint64_t began = now();
+      Locked locked(lock_);
+      trace_.add({.track = Slice::Track::Thread, .name = "nowait", .quotedLabel = "\"task\"",
+                  .begin = began, .end = now(), .device = kHostDevice,
+                  .makesTask = event.number});
+    }
+  }
+
+  void taskEntered(uint64_t number) override { inFlight.task = number; }
+  void taskLeft() override { inFlight.task = 0; }
+
   void libraryUnloading(HostRange) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     Locked locked(lock_);
     sites_.forgetAddresses();
   }
 
   void constructBegin(const Construct &construct) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     inFlight.construct = nullptr;
     inFlight.site = &siteOf(construct);
     inFlight.construct = &construct;
@@ -51,42 +103,60 @@ public:
   }
 
   void constructEnd(const Construct &construct) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     if (std::exchange(inFlight.construct, nullptr) != &construct || !isTracing_)
       return;
     const Site &site = *inFlight.site;
     Locked locked(lock_);
-    trace_.add({site.place->construct.c_str(), site.quotedLabel, inFlight.constructBegan, now(),
-                construct.device});
+    trace_.add({.track = Slice::Track::Thread, .name = site.place->construct.c_str(),
+                .quotedLabel = site.quotedLabel, .begin = inFlight.constructBegan, .end = now(),
+                .device = construct.device, .doesTask = inFlight.task});
   }
 
   void storageAcquired(const Construct &construct, const StorageEvent &event) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     using Use = StorageEvent::Use;
     if (event.use == Use::Association || event.use == Use::Global || event.device == kHostDevice)
       return;
-    bool isRepeat = findsWaste_ && waste_.repeatsFreed(event);
+    bool isRepeat = findsWaste_ && waste_.repeatsFreed(event) && !isInDescriptor(construct, event.host);
+    const char *name = nameForUser(construct, event.host, event.name);
     Tally cost{1, event.storage.size(), event.nanoseconds};
     Site &site = siteOf(construct);
     Locked locked(lock_);
     site.costs.allocations += cost;
-    Variable &variable = sites_.variable(site, event.name, cost.bytes);
+    Variable &variable = sites_.variable(site, name, cost.bytes);
     ++variable.allocations;
     if (isRepeat)
       variable[WasteKind::Churn].add(Verdict::Wasted, cost);
   }
 
   void storageReleasing(const Construct &, const StorageEvent &event) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     if (findsWaste_ && event.device != kHostDevice)
       waste_.releasing(event, readerOf(event.device));
   }
 
-  void transferBegin(const Construct &, const TransferEvent &event) override {
+  void transferBegin(const Construct &construct, const TransferEvent &event) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     int32_t device = std::max(event.sourceDevice, event.destinationDevice);
+    inFlight.isDescriptor = isInDescriptor(construct, hostRangeOf(event).begin);
     if (findsWaste_)
-      inFlight.check = waste_.beforeCopy(event, readerOf(device));
+      inFlight.check = inFlight.isDescriptor ? WasteFinder::Check() : waste_.beforeCopy(event, readerOf(device));
     inFlight.transferBegan = now();
   }
 
   void transferEnd(const Construct &construct, const TransferEvent &event) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     uint64_t ended = now();
     InFlight &flight = inFlight;
     Tally cost{1, event.size, ended - flight.transferBegan};
@@ -95,19 +165,25 @@ public:
         event.sourceDevice == kHostDevice && event.purpose != TransferEvent::Purpose::Fill;
     bool isDownload = event.destinationDevice == kHostDevice;
     Site &site = siteOf(construct);
+    const HostRange host = hostRangeOf(event);
+    const char *name = flight.isDescriptor ? kDescriptorName : nameForUser(construct, host.begin, event.name);
 
     Locked locked(lock_);
     Costs &costs = site.costs;
     (isUpload ? costs.toDevice : isDownload ? costs.fromDevice : costs.onDevice) += cost;
-    Variable &variable = sites_.variable(site, event.name, event.size);
+    Variable &variable = sites_.variable(site, name, event.size);
     if (event.purpose == TransferEvent::Purpose::Data) {
       variable.uploads += isUpload;
       variable.downloads += isDownload;
     }
     if (outcome)
       variable[outcome->kind].add(outcome->verdict, cost);
+    if (constexpr size_t kMostRanges = 16; outcome && outcome->verdict == Verdict::Wasted)
+      variable.data.add(host, kMostRanges);
+    if (findsWaste_ && !host.empty() && (isDownload || (outcome && outcome->restores)))
+      sites_.uses.note(host, isDownload ? DataUse::CopiedBack : DataUse::Restored);
     if (isTracing_)
-      trace_.add({isUpload     ? "to device"
+      trace_.add({Slice::Track::Queue, isUpload     ? "to device"
                   : isDownload ? "from device"
                                : "on device",
                   site.quotedLabel, flight.transferBegan, ended,
@@ -116,6 +192,9 @@ public:
   }
 
   void launchBegin(const Construct &construct, const LaunchEvent &event) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     Site &site = siteOf(construct);
     {
       // Counted now, so that a kernel that crashes is in the table.
@@ -127,13 +206,17 @@ public:
   }
 
   void launchEnd(const Construct &construct, const LaunchEvent &event) override {
+    const InEvent inEvent;
+    if (!inEvent)
+      return;
     uint64_t ended = now();
     uint64_t kernelTime = event.nanoseconds.value_or(ended - inFlight.launchBegan);
     Site &site = siteOf(construct);
     Locked locked(lock_);
     site.costs.launches.nanoseconds += kernelTime;
-    trace_.add({"kernel", site.quotedLabel, inFlight.launchBegan, ended, construct.device,
-                "device_ns", kernelTime});
+    site.costs += {.teams = event.teams, .threads = event.threads};
+    trace_.add({Slice::Track::Queue, "kernel", site.quotedLabel, inFlight.launchBegan, ended, construct.device,
+                "device_ns", kernelTime, {}, event.teams, event.threads});
   }
 
   void fatalError() override { finish("a fatal error"); }
@@ -180,9 +263,9 @@ Site &Profiler::siteOf(const Construct &construct) {
     if (Site *site = sites_.find(construct)) [[likely]]
       return *site;
   }
-  Place place = Sites::placeOf(construct);
+  auto [place, code] = Sites::placeOf(construct);
   Locked locked(lock_);
-  return sites_.add(construct, std::move(place));
+  return sites_.add(construct, std::move(place), std::move(code));
 }
 
 Profile Profiler::snapshot(const char *ending) {
@@ -200,7 +283,7 @@ Profile Profiler::snapshot(const char *ending) {
   for (const std::atomic<DeviceReader *> &slot : devices_)
     if (DeviceReader *reader = slot.load(std::memory_order_acquire)) {
       const DeviceProperties &device = reader->device().properties();
-      std::string label = format("{0} {1}", kindName(device.kind), device.index);
+      std::string label = labelOf(device);
       profile.devices.push_back(
           device.isInProcess ? label : validText(format("{0} ({1})", label, device.name)));
     }
@@ -248,7 +331,10 @@ void Profiler::start() {
     immortal<Profiler>().restartInChild();
     kUnlock();
   });
-  atExit(ExitStep::Profile, [] { immortal<Profiler>().finish("exit"); });
+  atExit(ExitStep::Profile, [] {
+    immortal<Profiler>().lock_.abandon();
+    sayLastWords("exit");
+  });
   catchSignals();
   activity::subscribe(*this);
 }

@@ -25,6 +25,13 @@ Row costRow(std::string label, llvm::StringRef construct, const Costs &costs, bo
   if (hasOnDevice)
     addCells(row, costs.onDevice, readableSize(costs.onDevice.bytes));
   addCells(row, costs.allocations, std::to_string(costs.allocations.count));
+  for (uint64_t count : {costs.teams, costs.threads})
+    row.push_back(count == 0 || construct.empty() ? "-" : std::to_string(count));
+  const double bytes = static_cast<double>(costs.toDevice.bytes) + costs.fromDevice.bytes +
+                       costs.onDevice.bytes;
+  row.push_back(costs.copyNanoseconds() == 0
+                    ? "-"
+                    : format("{0:f1} GB/s", bytes / static_cast<double>(costs.copyNanoseconds())));
   return row;
 }
 
@@ -39,7 +46,7 @@ std::string describeLines(const Lines &lines, Detail detail) {
       {"Line", "Construct", "Launches", "Kernel", "To device", "Time", "From device", "Time"}};
   if (hasOnDevice)
     llvm::append_values(rows.front(), "On device", "Time");
-  llvm::append_values(rows.front(), "Allocations", "Time");
+  llvm::append_values(rows.front(), "Allocations", "Time", "Teams", "Threads", "Bandwidth");
 
   std::multimap<uint64_t, const Lines::value_type *, std::greater<>> byTime;
   for (const auto &entry : lines)

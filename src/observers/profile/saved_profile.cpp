@@ -13,6 +13,7 @@ namespace {
 constexpr llvm::StringLiteral kFormatName = "ferry-profile";
 constexpr std::array<llvm::StringLiteral, kWasteKindCount> kWasteNames{
     "sent_again", "round_trip", "copied_back_unchanged", "allocation_churn"};
+constexpr std::array<llvm::StringLiteral, 3> kUseNames{"only_sent", "copied_back", "restored"};
 constexpr std::array<std::pair<llvm::StringLiteral, Tally Costs::*>, 5> kCostFields{
     {{"launches", &Costs::launches},
      {"to_device", &Costs::toDevice},
@@ -35,6 +36,8 @@ void saveLine(json::OStream &out, const Place &place, const Line &line) {
   out.attribute("function", line.function);
   for (const auto &[name, field] : kCostFields)
     saveTally(out, name, line.costs.*field);
+  out.attribute("teams", line.costs.teams);
+  out.attribute("threads", line.costs.threads);
   out.attributeArray("waste", [&] {
     for (const auto &entry : line.waste)
       out.object([&] {
@@ -44,6 +47,7 @@ void saveLine(json::OStream &out, const Place &place, const Line &line) {
         saveTally(out, "wasted", entry.second.wasted);
         out.attribute("proven", entry.second.proven);
         out.attribute("out_of", entry.second.outOf);
+        out.attribute("use", kUseNames[std::to_underlying(entry.second.use)]);
       });
   });
 }
@@ -64,8 +68,8 @@ void forEachPlainField(auto &profile, auto visit) {
 Error notAProfile(llvm::StringRef text) {
   if (text.contains("\"traceEvents\""))
     return makeError(ErrorCode::InvalidArgument,
-                     "it is a Chrome trace, not a Ferry profile; open it in Perfetto, and save "
-                     "profiles with 'ferry profile --json FILE'");
+                     "it is a Chrome trace, not a Ferry profile; open it in Perfetto, merge "
+ "traces with 'ferry report --trace FILE', and save profiles with 'ferry profile --json FILE'");
   return makeError(ErrorCode::InvalidArgument,
                    "it is not a Ferry profile, which is UTF-8 JSON as 'ferry profile --json FILE' "
                    "saves it");
@@ -145,6 +149,7 @@ bool read(llvm::StringRef text, std::map<WasteKey, Waste> &all, json::Path path)
   return readEach(text, path, [&](llvm::StringRef element, json::Path at) {
     WasteKey key;
     Waste waste;
+    std::optional<std::string> use;
     bool isRead = readObject(element, at, [&](auto visit) {
       visit("kind", key.kind);
       visit("variable", key.variable);
@@ -152,7 +157,10 @@ bool read(llvm::StringRef text, std::map<WasteKey, Waste> &all, json::Path path)
       visit("wasted", waste.wasted);
       visit("proven", waste.proven);
       visit("out_of", waste.outOf);
+      visit("use", use);
     });
+    const auto known = llvm::find(kUseNames, use.value_or(""));
+    waste.use = known == kUseNames.end() ? DataUse::CopiedBack : DataUse(known - kUseNames.begin());
     all.emplace(std::move(key), waste);
     return isRead;
   });
@@ -162,15 +170,20 @@ bool read(llvm::StringRef text, Lines &lines, json::Path path) {
   return readEach(text, path, [&](llvm::StringRef element, json::Path at) {
     Place place;
     Line line;
+    std::optional<uint64_t> teams, threads;
     bool isRead = readObject(element, at, [&](auto visit) {
       visit("file", place.file);
       visit("line", place.line);
       visit("construct", place.construct);
       visit("function", line.function);
       visit("waste", line.waste);
+      visit("teams", teams);
+      visit("threads", threads);
       for (const auto &[name, field] : kCostFields)
         visit(name, line.costs.*field);
     });
+    line.costs.teams = teams.value_or(0);
+    line.costs.threads = threads.value_or(0);
     lines[std::move(place)] += line;
     return isRead;
   });

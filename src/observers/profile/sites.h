@@ -1,11 +1,11 @@
 // The running totals of each place in the program. It copies all text, since a library may be
 // unloaded before the report. Its size follows the program's code, not the length of the run.
-// The profiler's lock guards it. Sites and variables never move or go away.
+// The profiler's lock guards it. Sites and variables never move or go away. A signal handler may call
+// exit() at any time, so no handler runs while its structure changes.
 #pragma once
 
 #include "activity/construct.h"
-#include "observers/profile/profile.h"
-#include "support/address.h"
+#include "observers/profile/data_uses.h"
 
 #include "llvm/ADT/DenseMap.h"
 
@@ -34,13 +34,23 @@ struct Variable {
   std::string quotedName;
   uint64_t uploads = 0, downloads = 0, allocations = 0;
   std::array<Evidence, kWasteKindCount> evidence;
+  /// The host memory of its wasted copies.
+  Cover data;
 
   Evidence &operator[](WasteKind kind) { return evidence[std::to_underlying(kind)]; }
 };
 
+/// Where flang's debug information has a construct's file.
+struct CodeOffset {
+  std::string module;
+  uint64_t offset;
+};
+
 struct Site {
   const Place *place = nullptr;
+  std::optional<CodeOffset> fortranCode;
   std::string function;
+  uint64_t kernelLine = 0;
   /// "file:line" as a JSON string with its quotes.
   std::string quotedLabel;
   Costs costs;
@@ -53,8 +63,8 @@ public:
   /// Null if the construct has not been seen since the last library was unloaded.
   Site *find(const Construct &construct) const { return known_.lookup(keyOf(construct)); }
   /// It calls the dynamic loader, and needs no lock.
-  static Place placeOf(const Construct &construct);
-  Site &add(const Construct &construct, Place place);
+  static std::pair<Place, std::optional<CodeOffset>> placeOf(const Construct &construct);
+  Site &add(const Construct &construct, Place place, std::optional<CodeOffset> fortranCode);
 
   Variable &variable(Site &site, const char *name, uint64_t size);
   /// Without debug information, a kernel's name still holds its function and line.
@@ -66,18 +76,19 @@ public:
 
   Lines lines() const;
 
+  DataUses uses;
+
 private:
   using Key = std::tuple<const void *, const void *, unsigned>;
   static Key keyOf(const Construct &construct) {
     return {construct.location, construct.returnAddress, static_cast<unsigned>(construct.kind)};
   }
 
+  std::map<const Site *, Place> fortranPlaces() const;
+
   std::map<Place, Site> sites_;
   llvm::DenseMap<Key, Site *> known_;
   llvm::DenseMap<std::pair<Site *, const char *>, Variable *> namedVariables_;
 };
-
-/// `text` as a JSON string, with its quotes.
-std::string jsonString(llvm::StringRef text);
 
 } // namespace ferry::profile

@@ -27,22 +27,6 @@ std::string readableTime(uint64_t nanoseconds) {
   return format("{0}.{1}{2} s", hundredths / 100, hundredths / 10 % 10, hundredths % 10);
 }
 
-std::string printable(llvm::StringRef text) {
-  std::string shown;
-  for (size_t at = 0; at < text.size(); ++at) {
-    // UTF-8 spells the second set of controls, U+0080 to U+009F, with 0xC2 in front.
-    bool isInSecondSet =
-        text[at] == '\xC2' && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
-    at += isInSecondSet;
-    if (auto code = static_cast<unsigned char>(text[at]);
-        isInSecondSet || code < ' ' || code == 0x7F)
-      shown += format("\\x{0:x-2}", unsigned{code});
-    else
-      shown += text[at];
-  }
-  return shown;
-}
-
 std::map<Place, std::string> labelPlaces(const Lines &lines) {
   std::map<llvm::StringRef, std::set<llvm::StringRef>> pathsByName;
   for (const auto &[place, line] : lines)

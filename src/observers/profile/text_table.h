@@ -8,9 +8,6 @@ namespace ferry::profile {
 /// "850 ns", "12.5 ms", "3.20 s".
 std::string readableTime(uint64_t nanoseconds);
 
-/// `text` with its control characters spelt out, so that no name can drive the terminal.
-std::string printable(llvm::StringRef text);
-
 /// Each place's "file:line", with its folder only if files of that name lie in several.
 std::map<Place, std::string> labelPlaces(const Lines &lines);
 

@@ -108,8 +108,12 @@ std::optional<WasteFinder::Outcome> WasteFinder::afterCopy(const TransferEvent &
   }
   if (!check.destinationHash)
     return Outcome{kind, Verdict::Unchecked};
-  return Outcome{kind,
-                 check.destinationHash == hashOf(copy.host) ? Verdict::Wasted : Verdict::Needed};
+  const uint64_t hash = hashOf(copy.host);
+  if (hash == check.destinationHash || kind != WasteKind::SentAgain)
+    return Outcome{kind, hash == check.destinationHash ? Verdict::Wasted : Verdict::Needed};
+  Locked locked(lock_);
+  return Outcome{kind, Verdict::Needed,
+                 std::exchange(historyOf(copy.key()).hashOfLastUpload, hash) == hash};
 }
 
 bool WasteFinder::repeatsFreed(const StorageEvent &event) {

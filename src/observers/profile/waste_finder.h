@@ -29,6 +29,7 @@ struct History {
   std::optional<uint64_t> glance;
   std::optional<uint64_t> hashAtRelease;
   Suspicion uploads, downloads;
+  std::optional<uint64_t> hashOfLastUpload;
   bool wasLastUpload = false;
   bool wasFreed = false;
 };
@@ -44,6 +45,8 @@ public:
   struct Outcome {
     WasteKind kind;
     Verdict verdict;
+    /// The host has sent what it sent last time, over what a kernel had made of it.
+    bool restores = false;
   };
 
   Check beforeCopy(const TransferEvent &event, DeviceReader &reader);

@@ -18,6 +18,7 @@ struct Finding {
   Tally wasted;
   std::vector<std::string> details;
   std::vector<std::string> names;
+  std::map<DataUse, std::vector<std::string>> namesByUse;
   /// No copy of its variables was of use, but for a first upload.
   bool isAlways = true;
 };
@@ -29,6 +30,8 @@ void addToFinding(Finding &finding, const WasteKey &key, const Waste &waste) {
   std::string name = key.variable.empty() ? "..." : printable(key.variable);
   if (!llvm::is_contained(llvm::ArrayRef(finding.names).take_back(), name))
     finding.names.push_back(name);
+  if (auto &alike = finding.namesByUse[waste.use]; alike.empty() || alike.back() != name)
+    alike.push_back(name);
   std::string detail =
       format("{0}: {1} of {2} times, {3}",
              key.variable.empty() ? "a block of " + readableSize(key.size) : format("'{0}'", name),
@@ -64,6 +67,24 @@ std::map<WasteKind, Finding> findingsAt(const Place &place, const Line &line) {
   return found;
 }
 
+/// A data region silences every map inside it, also those of other lines. So it must do all that
+/// any of them does.
+const char *remedyByDataRegion(DataUse use) {
+  switch (use) {
+  case DataUse::OnlySent:
+    return "put 'target data map(to: {0})' around the loop, with no 'always' inside, and "
+           "'target update to({0})' after any change by the host";
+  case DataUse::CopiedBack:
+    return "put 'target data map(tofrom: {0})' around the loop, with 'target update from' where the "
+           "host reads the data inside, and 'target update to' after it changes it";
+  case DataUse::Restored:
+    return "put 'target data map(alloc: {0})' around the loop, add 'always' to every map inside, "
+           "and leave it out only where the data has not changed on either side since its last copy";
+  }
+  return "";
+}
+
+/// Null if the remedy is a data region.
 const char *remedyPattern(const Finding &finding) {
   constexpr const char *kUpdateOnChange =
       "keep the data mapped, and run 'target update to({0})' only after the host changes it";
@@ -76,13 +97,11 @@ const char *remedyPattern(const Finding &finding) {
   case WasteKind::SentAgain:
     if (construct == "update")
       return kUpdateOnChange;
-    return "put 'target data map(to: {0})' around the loop, with no 'always' inside, and "
-           "'target update to({0})' after any change by the host";
+    return nullptr;
   case WasteKind::RoundTrip:
     if (construct == "update")
       return kUpdateOnChange;
-    return "put 'target data map(tofrom: {0})' around the loop, with 'target update' only where "
-           "the host uses the data; that can win the copies back as well";
+    return nullptr;
   case WasteKind::CopiedBack:
     if (construct == "update")
       return "run 'target update from({0})' only after a kernel changes the data";
@@ -90,8 +109,7 @@ const char *remedyPattern(const Finding &finding) {
       return construct == "target" ? "use 'map(to: {0})' if the kernel only reads the data"
                                    : "use 'map(to: {0})' or 'map(release: {0})' instead of 'from' "
                                      "if kernels only read the data";
-    return "put 'target data map(tofrom: {0})' around the loop, with 'target update' only where "
-           "the host uses the data";
+    return nullptr;
   case WasteKind::Churn:
     return "put 'target data map(alloc: {0})' around the loop, and add 'always' to the maps "
            "inside, so that they still copy";
@@ -107,8 +125,17 @@ std::string describeFinding(const Finding &finding, const std::string &label) {
                             label, kTitles[static_cast<size_t>(finding.kind)]);
   for (const std::string &detail : finding.details)
     text += format("      {0}\n", detail);
-  return text +
-         format("    fix: {0}\n", format(remedyPattern(finding), llvm::join(finding.names, ", ")));
+  auto addFix = [&](const char *pattern, llvm::ArrayRef<std::string> names) {
+    text += format("    fix: {0}\n", format(pattern, llvm::join(names, ", ")));
+  };
+  if (const char *pattern = remedyPattern(finding))
+    addFix(pattern, finding.names);
+  else
+    for (const auto &[use, names] : finding.namesByUse)
+      addFix(remedyByDataRegion(
+                 finding.kind == WasteKind::SentAgain ? use : std::max(use, DataUse::CopiedBack)),
+             names);
+  return text;
 }
 
 } // namespace

@@ -24,16 +24,42 @@ Access accessOf(const void *context, bool isPageFault) {
   const uint32_t word = *code;
   auto matches = [=](uint32_t mask, uint32_t value) { return (word & mask) == value; };
   if (matches(0x3b200c00, 0x38200000) || matches(0x3fa00000, 0x08a00000)) // ldadd, swp; cas
-    return {code, true, true};
+    return {code, true, true, true, 1U << (word >> 30)};
   bool writes = matches(0xffffffe0, 0xd50b7420) || matches(0xfe000000, 0xe4000000); // dc zva; SVE
   if (matches(0x3e000000, 0x38000000)) // A general register, with two bits for the direction.
     writes = matches(0x00c00000, 0);
   else if (matches(0x0a000000, 0x08000000) && !matches(0x3b000000, 0x18000000)) // Not a literal.
     writes = matches(0x00400000, 0);
-  return {code, !writes, writes};
+  const bool isExclusive = matches(0x3f800000, 0x08000000);
+  const bool isSingle = isExclusive || matches(0x3a000000, 0x38000000);
+  return {code, !writes, writes, isExclusive, isSingle ? 1U << (word >> 30) : 1};
 }
 
 void setStepping(void *, bool) {}
+
+SystemResult callSystem(long number, const SystemArguments &arguments) {
+  SystemResult result{};
+  asm volatile("ldp x0, x1, [%[all]]\n"
+               "ldp x2, x3, [%[all], 16]\n"
+               "ldp x4, x5, [%[all], 32]\n"
+               "mov x8, %[number]\n"
+               "svc 0\n"
+               "1: adr %[site], 1b\n"
+               "mov %[value], x0"
+               : [value] "=r"(result.value), [site] "=r"(result.site)
+               : [number] "r"(number), [all] "r"(&arguments)
+               : "x0", "x1", "x2", "x3", "x4", "x5", "x8", "memory");
+  return result;
+}
+
+SystemArguments argumentsOf(const void *context) {
+  const auto *registers = static_cast<const ucontext_t *>(context)->uc_mcontext.regs;
+  return {registers[0], registers[1], registers[2], registers[3], registers[4], registers[5]};
+}
+
+void setResult(void *context, long result) {
+  static_cast<ucontext_t *>(context)->uc_mcontext.regs[0] = result;
+}
 
 Jump encodeJump(uintptr_t from, uintptr_t to) {
   using Code = decltype(Jump::code);

@@ -31,12 +31,26 @@ struct Access {
   const void *instruction = nullptr;
   bool reads = false;
   bool writes = false;
+  bool isAtomic = false;
+  /// In bytes. It is exact for the instructions that compilers commonly use.
+  unsigned leastSize = 1;
 };
 
 // `context` is the last argument of a signal handler.
 Access accessOf(const void *context, bool isPageFault);
 /// If kCanStep: while it is set, the interrupted thread gets a SIGTRAP after each instruction.
 void setStepping(void *context, bool isOn);
+
+using SystemArguments = std::array<uintptr_t, 6>;
+struct SystemResult {
+  long value;       ///< Minus an errno value, for a failure.
+  const void *site; ///< Where the system sees the call come from.
+};
+/// Makes a system call without the C library.
+SystemResult callSystem(long number, const SystemArguments &arguments);
+/// Of the system call that a filter has turned into this signal.
+SystemArguments argumentsOf(const void *context);
+void setResult(void *context, long result);
 
 /// Code for the address `from` that goes on at `to`, with all arguments as they were.
 struct Jump {

@@ -8,36 +8,35 @@
 #include <ucontext.h>
 
 namespace ferry::cpu {
-namespace {
-
-/// The processor reports `add [memory], x` as a write, though it reads first.
-bool addsToMemory(const uint8_t *code) {
-  constexpr uint8_t kLock = 0xf0;
-  constexpr uint8_t kOperandSize = 0x66;
-  while (*code == kLock || *code == kOperandSize || (*code & 0xf0) == 0x40)
-    ++code;
-  unsigned opcode = code[0] & 0xfe, operation = (code[1] >> 3) & 7;
-  bool hasConstant = opcode == 0x80 || code[0] == 0x83;
-  return opcode == 0x00 || opcode == 0x28 ||                    // add, sub
-         (hasConstant && (operation == 0 || operation == 5)) || // the same, of a constant
-         (opcode == 0xfe && operation <= 1) ||                  // inc, dec
-         (code[0] == 0x0f && (code[1] & 0xfe) == 0xc0);         // xadd
-}
-
-} // namespace
-
-Access accessOf(const void *context, bool isPageFault) {
-  constexpr greg_t kWriteBit = 2;
-  const greg_t *registers = static_cast<const ucontext_t *>(context)->uc_mcontext.gregs;
-  const auto *code = reinterpret_cast<const uint8_t *>(registers[REG_RIP]);
-  bool writes = isPageFault && (registers[REG_ERR] & kWriteBit) != 0;
-  return {code, !writes || addsToMemory(code), writes};
-}
 
 void setStepping(void *context, bool isOn) {
   constexpr greg_t kTrapFlag = 0x100;
   greg_t &flags = static_cast<ucontext_t *>(context)->uc_mcontext.gregs[REG_EFL];
   flags = isOn ? flags | kTrapFlag : flags & ~kTrapFlag;
+}
+
+SystemResult callSystem(long number, const SystemArguments &arguments) {
+  const void *site = nullptr;
+  asm volatile("mov 24(%[all]), %%r10\n"
+               "mov 32(%[all]), %%r8\n"
+               "mov 40(%[all]), %%r9\n"
+               "syscall\n"
+               "1: lea 1b(%%rip), %[site]"
+               : "+a"(number), [site] "=r"(site)
+               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), [all] "r"(&arguments)
+               : "rcx", "r8", "r9", "r10", "r11", "memory");
+  return {number, site};
+}
+
+SystemArguments argumentsOf(const void *context) {
+  auto at = [&](int name) {
+    return static_cast<uintptr_t>(static_cast<const ucontext_t *>(context)->uc_mcontext.gregs[name]);
+  };
+  return {at(REG_RDI), at(REG_RSI), at(REG_RDX), at(REG_R10), at(REG_R8), at(REG_R9)};
+}
+
+void setResult(void *context, long result) {
+  static_cast<ucontext_t *>(context)->uc_mcontext.gregs[REG_RAX] = result;
 }
 
 Jump encodeJump(uintptr_t from, uintptr_t to) {

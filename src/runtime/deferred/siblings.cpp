@@ -1,5 +1,6 @@
 #include "runtime/deferred/siblings.h"
 
+#include "activity/stream.h"
 #include "platform/lifetime.h"
 #include "platform/thread.h"
 #include "runtime/deferred/runners.h"
@@ -71,6 +72,7 @@ Siblings::Ref Siblings::ofThisTask(int32_t gtid) {
 bool Siblings::mayGrow() { return !isThreadEnding; }
 
 int32_t Siblings::awaitChildren(const Ident *ident, int32_t gtid) {
+  const activity::ObservedWait observed({WaitEvent::Kind::All, __builtin_return_address(0)});
   Ref own = find(gtid);
   if (!own)
     return libomp::awaitTasks(ident, gtid);

@@ -1,15 +1,15 @@
-#include "observers/profile/output_file.h"
+#include "support/output_file.h"
 
-#include "observers/profile/sites.h"
 #include "support/message.h"
 #include "support/rank.h"
+#include "support/text.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace ferry::profile {
+namespace ferry {
 namespace {
 
 constexpr mode_t kFileMode = 0666;
@@ -24,13 +24,13 @@ std::string withTag(const std::string &path, const std::string &tag) {
 /// A copy to keep open. If the program was started without stdout or stderr, it is not one of them.
 int lastingCopyOf(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
 
-/// Both kinds of file name their run near the start.
+/// Each kind of file names its run near the start.
 bool isOfThisRun(int descriptor) {
   std::array<char, 1024> start{};
   ssize_t size = pread(descriptor, start.data(), start.size(), 0);
   return size > 0 && !settings().profileRun.empty() &&
          llvm::StringRef(start.data(), size)
-             .contains("\"run\": " + jsonString(settings().profileRun));
+             .contains(jsonString(settings().profileRun));
 }
 
 } // namespace
@@ -111,4 +111,4 @@ void OutputFile::giveUp(std::error_code cause) {
   warn(format("cannot write '{0}': {1}", std::exchange(path_, ""), cause.message()));
 }
 
-} // namespace ferry::profile
+} // namespace ferry

@@ -9,7 +9,7 @@
 
 #include <string>
 
-namespace ferry::profile {
+namespace ferry {
 
 class OutputFile {
 public:
@@ -23,6 +23,9 @@ public:
 
   /// The first call replaces what an earlier run left.
   void append(llvm::StringRef text);
+  /// Unless it is a stream, the next append() replaces all.
+  void rewind() { size_ = 0; }
+  bool isStream() const { return isStream_; }
 
   /// Leaves the file to the parent, in a forked child.
   void takeOwnName();
@@ -40,4 +43,4 @@ private:
   bool isHeldOpen_ = false;
 };
 
-} // namespace ferry::profile
+} // namespace ferry
