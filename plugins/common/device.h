@@ -90,10 +90,8 @@ public:
 
   virtual NativeHandles nativeHandles() { return {}; }
 
-  /// For a device that is in the process, and a copy of the process that has no other thread. The
-  /// first comes before the copy is made. The second has the calling thread do all the kernel's
-  /// work, and sets `lacksThreads` once the kernel has asked for a number of threads.
-  virtual void prepareToRunAlone(const Launch &) {}
+  /// For a device that is in the process, and a copy of the process that has no other thread: has
+  /// this one do all the kernel's work. Sets `lacksThreads` once the kernel asks for more.
   virtual void runAlone(const Kernel &, const Launch &, bool & /*lacksThreads*/) {}
 
   /// Caching allocation. When the driver runs out, the caches of all kinds are emptied first.

@@ -7,7 +7,6 @@
 #include "plugins/host/kernel.h"
 #include "plugins/host/outside_tools.h"
 #include "plugins/host/regions.h"
-#include "plugins/host/threads/processors.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -97,11 +96,6 @@ std::optional<Geometry> HostDevice::geometryOfLastLaunch() {
 }
 
 Expected<uint32_t> HostDevice::bestTeamSize(Kernel &, size_t) { return 1; }
-
-void HostDevice::prepareToRunAlone(const Launch &launch) {
-  controlsOfDevice(launch.deviceNumber);
-  introduceThisThread();
-}
 
 void HostDevice::runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) {
   DeviceControls &controls = controlsOfDevice(launch.deviceNumber);

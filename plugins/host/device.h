@@ -22,7 +22,6 @@ public:
   Geometry geometry(const Kernel &kernel, const Launch &launch) const override;
   std::optional<Geometry> geometryOfLastLaunch() override;
   Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) override;
-  void prepareToRunAlone(const Launch &launch) override;
   void runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) override;
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;

@@ -238,8 +238,15 @@ void TargetTask::decline() {
 
 /// The compiler has each such task map and update the original variable, with no dependence.
 void TargetTask::noteReduction() {
-  if (EntryRun *entryRun = EntryRun::current; entryRun && !entryRun->reducing)
-    entryRun->reducing = std::unique_lock(renewedInChild<std::recursive_mutex>());
+  EntryRun *entryRun = EntryRun::current;
+  if (!entryRun || entryRun->reducing)
+    return;
+  entryRun->reducing = std::unique_lock(renewedInChild<std::recursive_mutex>());
+  // That keeps it apart from the others, which its dependences do not show.
+  if (entryRun->task.number_ != 0) {
+    activity::emit(&Listener::taskLeft);
+    activity::emit(&Listener::taskEntered, uint64_t{0});
+  }
 }
 
 bool TargetTask::takeThreadLimit(int32_t limit) {

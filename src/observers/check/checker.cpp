@@ -30,8 +30,6 @@ using Use = StorageEvent::Use;
 class Inside {
 public:
   Inside() : isOutermost_(!isThisThread) {
-    if (sandbox::isCopy())
-      Watch::finish();
     if (isOutermost_)
       enter();
   }
@@ -41,7 +39,7 @@ public:
   }
   Inside(const Inside &) = delete;
   Inside &operator=(const Inside &) = delete;
-  /// False if a signal handler of the program's has interrupted the checker.
+  /// False in the handler of a crash within the checker.
   explicit operator bool() const { return isOutermost_; }
 
   static void enter() FERRY_DYNAMIC_LOCKING { mutex_.lock(), isThisThread = true; }
@@ -54,25 +52,33 @@ public:
 
 private:
   static inline constinit DriverMutex mutex_;
+  struct EndOfRehearsal {
+    EndOfRehearsal() { sandbox::isCopy() ? Watch::finish() : void(); }
+  } first_;
+  /// A handler that calls exit() must find no lock held, not even malloc's.
+  const SignalsHeld held_;
   const bool isOutermost_;
 };
 
 /// The checker's own calls must not come back to it, and drivers free under their own locks.
-void hookProgramCode() {
+/// Returns whether there was new code.
+bool hookProgramCode() {
   static constinit std::atomic<uint64_t> seenLoads{0};
   if (const uint64_t loads = moduleLoadCount(); seenLoads.exchange(loads) == loads)
-    return;
-  forEachModule([](const link_map &module, llvm::StringRef path) {
+    return false;
+  bool isAnyNew = false;
+  forEachModule([&](const link_map &module, llvm::StringRef path) {
     const llvm::StringRef name = llvm::sys::path::filename(path);
     if (!isCpuImage(path) && !isCLibrary(path) &&
         llvm::none_of(
             std::array{"linux-vdso", "ld-linux", "libomp", "libcuda.", "libnvidia", "libhsa"},
             [&](const char *prefix) { return name.starts_with(prefix); }))
-      redirectImports(module, [](llvm::StringRef import) {
+      isAnyNew |= redirectImports(module, [](llvm::StringRef import) {
         void *hook = heapHookFor(import);
         return hook ? hook : regionHookFor(import);
-      });
+      }).hasChanged;
   });
+  return isAnyNew;
 }
 
 class Checker final : public Listener {
@@ -102,6 +108,7 @@ public:
   }
 
   void taskSubmitting(const TaskEvent &event) override {
+    noticeNewCode();
     Inside inside;
     if (!inside || Races::isInTask())
       return;
@@ -116,7 +123,7 @@ public:
   /// Each construct is let finish before the host goes on, as it may. Then all that it touches is
   /// known, whatever the timing.
   void taskSubmitted(const TaskEvent &event) override {
-    constexpr std::chrono::seconds kLongestWait{2};
+    constexpr std::chrono::milliseconds kLongestWait{500};
     bool isAwaited = static_cast<bool>(event.await);
     if (Inside inside{})
       isAwaited &= races_.graph().find(event.number) && !slowTasks_.contains(event.entry);
@@ -158,8 +165,7 @@ public:
   }
 
   void constructBegin(const Construct &construct) override {
-    if (!sandbox::isCopy())
-      hookProgramCode();
+    noticeNewCode();
     if (Inside inside; inside && construct.kind == ConstructKind::Target)
       regions_.of(construct) = {{{}, inventory_.siteOf(construct)}};
   }
@@ -202,12 +208,13 @@ public:
     holding.isGuarded = !ledger_.guarded.liveBlockAt(event.storage.begin).empty();
     holding.isRegionLocal = construct.kind == ConstructKind::Target;
     if (!holding.isRegionLocal)
-      holding.madeIn = std::make_shared<CallStack>(presentStack());
+      holding.madeIn = stackAt(construct.returnAddress);
     markMargins(holding);
     if (holding.canBeFollowed &&
         isWorthMaking(ledger_, holding)) {
       markUnwritten(holding);
-      follow(holding);
+      if (event.use != Use::User) // That has no host side to remember.
+        follow(holding);
     }
     if (event.use == Use::Mapping)
       extents_.check(holding);
@@ -339,10 +346,25 @@ public:
   }
 
 private:
+  /// It may have made tasks and waited for them unheard.
+  void noticeNewCode() {
+    if (!sandbox::isCopy() && hookProgramCode())
+      if (Inside inside{})
+        races_.graph().clear();
+  }
+
   static bool isFollowedKind(const StorageEvent &event) {
     return event.device != kHostDevice && event.use != Use::Association && !event.storage.empty() &&
            // A global of one byte stands for a function.
            (event.use != Use::Global || event.storage.size() > 1);
+  }
+
+  /// Unwinding costs more than a small mapping does, so a busy site's last stack stands for it.
+  std::shared_ptr<const CallStack> stackAt(const void *site) {
+    std::shared_ptr<const CallStack> &last = lastStacks_[site];
+    if (forStacks_.claim(site, 0, Cost(10)) != 0)
+      last = std::make_shared<CallStack>(presentStack());
+    return last;
   }
 
   /// Returns whether to try again.
@@ -369,6 +391,8 @@ private:
   HostExtents extents_;
   CopyChecks copies_{ledger_, races_, lookahead_, pointers_};
   KernelChecks kernels_{ledger_, races_, pointers_};
+  Allowance forStacks_{std::chrono::milliseconds(20)};
+  llvm::DenseMap<const void *, std::shared_ptr<const CallStack>> lastStacks_;
   llvm::DenseSet<const void *> slowTasks_;
   bool isForkedChild_ = false;
 };

@@ -111,14 +111,15 @@ void CopyChecks::beforeTransfer(const Construct &construct, const TransferEvent 
       to.holding->contents->ignore(to.part);
   }
   for (const End &end : {to, from}) {
-    if (!end.holding || !end.holding->contents)
+    if (!end.holding || (!end.holding->contents && end.holding->use != Storage::Use::User))
       continue;
     // What a region maps for itself has been paid for as it was made.
-    if (end.holding->isRegionLocal ||
-        isWorthLooking(ledger_, site, end.holding->name, end.part.size()))
-      catchUp(ledger_, *end.holding, end.part);
-    else
-      stopFollowing(ledger_, *end.holding);
+    Holding &holding = *end.holding;
+    if (!holding.isRegionLocal &&
+        !isWorthLooking(ledger_, site, holding.name, (holding.contents ? end.part : holding.home).size()))
+      stopFollowing(ledger_, holding);
+    else if (follow(holding))
+      catchUp(ledger_, holding, end.part);
   }
   if (event.source && event.sourceDevice == kHostDevice &&
       event.purpose != TransferEvent::Purpose::Attachment && event.rows.count <= 1)

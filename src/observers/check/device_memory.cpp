@@ -1,6 +1,7 @@
 #include "observers/check/device_memory.h"
 
 #include "platform/pages.h"
+#include "platform/signals.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -47,6 +48,7 @@ DeviceAddress GuardedMemory::take(size_t size, size_t alignment) {
   const size_t lastPart = (size - 1) % alignment + 1 + (alignment <= kWidestAccess ? kWidestAccess : 0);
   const size_t offset = (lastPart - size) & (pageSize() - 1);
   size = llvm::alignTo(offset + size, pageSize());
+  const SignalsHeld held;
   Locked locked(mutex_);
   if (liveByEnd_.size() >= kMostGuardedBlocks || isAddressSpaceLimited())
     return {};
@@ -73,6 +75,7 @@ DeviceAddress GuardedMemory::take(size_t size, size_t alignment) {
 
 void GuardedMemory::giveBack(DeviceRange block) {
   DeviceRange pages = pagesOf(block);
+  const SignalsHeld held;
   Locked locked(mutex_);
   liveByEnd_.erase(pages.end);
   setAccessible(pages, false);

@@ -55,7 +55,6 @@ public:
   /// Whether kernels may use this host memory, as it is pinned.
   bool isPinned(HostAddress address) const;
 
-  void prepareToRunAlone(const Launch &launch) const { device_.prepareToRunAlone(launch); }
   void runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) const {
     device_.runAlone(kernel, launch, lacksThreads);
   }

@@ -69,8 +69,9 @@ Contents::Change lookAtDevice(Ledger &ledger, Holding &holding, HostRange part) 
   Contents::Change change =
       holding.contents->look(Side::Device, part, deviceReader(holding), !holding.isBehind);
   holding.isBehind &= part != holding.home;
-  if (holding.mirrorsHost() && change.bytes.memory() != 0)
-    ledger.inventory.changed.insert(&holding);
+  if (holding.mirrorsHost() && change.bytes.memory() != 0 &&
+      holding.contents->newer(Side::Device).firstIn(part))
+    ledger.inventory.noteChanged(holding);
   return change;
 }
 

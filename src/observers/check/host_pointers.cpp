@@ -71,7 +71,9 @@ std::vector<Suspect> HostPointers::findSuspects(const Region &region,
         llvm::partition_point(*hostMemory, [&](HostRange each) { return each.end <= address; });
     if (found == hostMemory->end() || !found->contains(address))
       return false;
-    return !ledger_.inventory.liveAt(DeviceAddress(word)) &&
+    // A GPU's C library has streams of these names too.
+    return !llvm::is_contained({stdin, stdout, stderr}, address.pointer<FILE>()) &&
+           !ledger_.inventory.liveAt(DeviceAddress(word)) &&
            ledger_.guarded.liveBlockAt(DeviceAddress(word)).empty() &&
            !devicePointers_.contains(word) && !isKernelCode(address.pointer()) &&
            llvm::none_of(promised_, [&](HostRange each) { return each.contains(address); }) &&

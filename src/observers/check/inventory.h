@@ -117,8 +117,15 @@ public:
 
   /// The `declare target` variables, which any kernel may use.
   std::set<Holding *> globals;
-  /// Those whose device side may be the newer.
+  /// Those whose device side may be the newer, unless there are too many to watch.
   std::set<Holding *> changed;
+  void noteChanged(Holding &holding) {
+    constexpr size_t kMostWatched = 512;
+    if (changed.size() < kMostWatched)
+      changed.insert(&holding);
+    else
+      holding.isHostUnseen |= !changed.contains(&holding);
+  }
 
   Site siteOf(const Construct &construct);
   const std::string *nameOf(const char *variable);

@@ -27,7 +27,8 @@ bool mayReadStale(const Holding &holding) {
 PastLaunch pastLaunchOf(const Region &region, const LaunchEvent &event, const DeviceMemory &memory,
                         llvm::ArrayRef<Holding *> used) {
   PastLaunch past{region.kernel.site, &memory, &event.kernel, event.launch, event.launch.words};
-  for (const Holding *holding : used) {
+  constexpr size_t kMostCompared = 256;
+  for (const Holding *holding : used.take_front(kMostCompared)) {
     const Region::Item *item = region.itemIn(*holding);
     past.given.emplace_back(*holding, item && item->isCarried);
   }
@@ -84,7 +85,7 @@ void KernelChecks::watchHolding(Watch &watch, const KernelSite &kernel, Holding 
   };
   stale.onRewritten = [&](HostRange bytes, bool isExact) {
     holding.contents->noteRewritten(Side::Device, bytes, isExact);
-    ledger_.inventory.changed.insert(&holding);
+    ledger_.inventory.noteChanged(holding);
   };
   watch.add(std::move(stale));
 }
@@ -97,9 +98,9 @@ bool KernelChecks::rehearse(const Region &region, const PastLaunch &past,
   const std::vector<Suspect> suspects = pointers_.findSuspects(region, words, *past.memory, used);
   Watch watch;
   if (past.memory->isInProcess) {
+    races_.watchKernel(watch, past);
     for (Holding *holding : used)
       watchHolding(watch, region.kernel, *holding);
-    races_.watchKernel(watch, past);
     watch.onSystemAddress = [&](uint64_t address) {
       // The nearest pointer at or below the address; one above it only if there is none.
       auto distance = [&](const Suspect &each) {
@@ -111,7 +112,6 @@ bool KernelChecks::rehearse(const Region &region, const PastLaunch &past,
     };
     if (watch.isEmpty() && suspects.empty())
       return false;
-    past.memory->prepareToRunAlone(launch);
     if (watch.rehearse(ledger_.forKernels, isThorough)) {
       // An access then faults with its address, and the distances between pointers are kept.
       for (const Suspect &suspect : suspects)
@@ -142,6 +142,7 @@ void KernelChecks::before(Region &region, const LaunchEvent &event, const Device
     region.reached.push_back(holding->range.begin);
     ++holding->kernelUses;
     holding->lastKernel = site;
+    holding->isBehind |= holding->use == Storage::Use::Private; // Captures are set with no copy.
     holding->isContended = ++holding->runningKernels > 1;
   }
   region.isLookedAt = isWorthLooking(ledger_, site, nullptr, bytes);

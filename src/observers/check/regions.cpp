@@ -11,13 +11,13 @@
 namespace ferry::check {
 
 const Region::Item *Region::itemIn(const Storage &storage) const {
-  auto found = std::ranges::find(items, storage.range.begin, &Item::device);
-  return found == items.end() ? nullptr : &*found;
+  auto found = items.find(storage.range.begin.value());
+  return found == items.end() ? nullptr : &found->second;
 }
 
 void Regions::noteEntering(const Construct &construct, const ItemEvent &event) {
   if (event.mapping.device)
-    of(construct).items.emplace_back(event.mapping.device,
+    of(construct).items.try_emplace(event.mapping.device.value(),
                                      event.type.any(MapType::Implicit) ? HostRange() : event.range,
                                      !event.range.empty() && event.type.any(MapType::To));
   else if (event.action == ItemAction::Absent && event.range.empty() && event.base)
@@ -35,8 +35,8 @@ std::vector<Holding *> Regions::holdingsOf(const Construct &construct, const Lau
     if (Holding *holding = ledger_.inventory.liveAt(address))
       used.insert(holding);
   };
-  for (const Region::Item &item : of(construct).items)
-    add(item.device);
+  for (uintptr_t mapping : of(construct).items.keys())
+    add(DeviceAddress(mapping));
   for (uint64_t word : launch.words)
     add(DeviceAddress(word));
   std::vector<Holding *> globals(ledger_.inventory.globals.begin(), ledger_.inventory.globals.end());

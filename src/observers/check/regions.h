@@ -4,13 +4,14 @@
 #include "observers/check/ledger.h"
 #include "platform/signals.h"
 
+#include "llvm/ADT/MapVector.h"
+
 #include <thread>
 
 namespace ferry::check {
 
 struct Region {
   struct Item {
-    DeviceAddress device;
     /// Empty unless the program has written a section.
     HostRange section;
     bool isCarried;
@@ -20,7 +21,8 @@ struct Region {
   /// Its kernel has been launched, on a device that is in the process.
   bool runsInProcess = false;
   std::thread::id thread = std::this_thread::get_id();
-  std::vector<Item> items;
+  /// By the device addresses of their mappings.
+  llvm::MapVector<uintptr_t, Item> items;
   /// The pointers that it captured and that match no mapping.
   std::map<uint64_t, const std::string *> unmapped;
   /// What its kernel can reach, and whether that is looked at before and after.

@@ -13,7 +13,7 @@ bool checkRelease(Ledger &ledger, Holding &holding) {
     reportOutside({{}, holding.lastKernel}, holding, *stray, true);
   const Cause cause{Mistake::DroppedResults, holding.key(), holding.freedAt, holding.name};
   if (holding.use != Storage::Use::Mapping || !holding.contents || !holding.isHostAlive ||
-      !(holding.isBehind || ledger.inventory.changed.contains(&holding)) || !isNew(cause) ||
+      !(holding.isBehind || holding.isHostUnseen || ledger.inventory.changed.contains(&holding)) || !isNew(cause) ||
       !isNew({Mistake::StaleHostCopy, holding.key()}) ||
       !isWorthLooking(ledger, holding.freedAt, holding.name, holding.range.size()))
     return false;

@@ -24,7 +24,7 @@ constexpr const char *kDescriptorName = "(descriptor)";
 
 /// What a thread carries from a Begin event to its End. A failed launch has no End.
 struct InFlight {
-  uint64_t constructBegan = 0, launchBegan = 0, transferBegan = 0;
+  uint64_t constructBegan = 0, workBegan = 0;
   WasteFinder::Check check;
   /// The site of the construct that is running, which spares a look-up for each of its events.
   const Construct *construct = nullptr;
@@ -150,7 +150,7 @@ public:
     inFlight.isDescriptor = isInDescriptor(construct, hostRangeOf(event).begin);
     if (findsWaste_)
       inFlight.check = inFlight.isDescriptor ? WasteFinder::Check() : waste_.beforeCopy(event, readerOf(device));
-    inFlight.transferBegan = now();
+    inFlight.workBegan = now();
   }
 
   void transferEnd(const Construct &construct, const TransferEvent &event) override {
@@ -159,7 +159,7 @@ public:
       return;
     uint64_t ended = now();
     InFlight &flight = inFlight;
-    Tally cost{1, event.size, ended - flight.transferBegan};
+    Tally cost{1, event.size, ended - flight.workBegan};
     std::optional<WasteFinder::Outcome> outcome = waste_.afterCopy(event, flight.check);
     bool isUpload =
         event.sourceDevice == kHostDevice && event.purpose != TransferEvent::Purpose::Fill;
@@ -186,7 +186,7 @@ public:
       trace_.add({Slice::Track::Queue, isUpload     ? "to device"
                   : isDownload ? "from device"
                                : "on device",
-                  site.quotedLabel, flight.transferBegan, ended,
+                  site.quotedLabel, flight.workBegan, ended,
                   isDownload ? event.sourceDevice : event.destinationDevice, "bytes", event.size,
                   variable.quotedName});
   }
@@ -202,7 +202,7 @@ public:
       ++site.costs.launches.count;
       Sites::nameAfterKernel(site, event.kernel.name());
     }
-    inFlight.launchBegan = now();
+    inFlight.workBegan = now();
   }
 
   void launchEnd(const Construct &construct, const LaunchEvent &event) override {
@@ -210,12 +210,12 @@ public:
     if (!inEvent)
       return;
     uint64_t ended = now();
-    uint64_t kernelTime = event.nanoseconds.value_or(ended - inFlight.launchBegan);
+    uint64_t kernelTime = event.nanoseconds.value_or(ended - inFlight.workBegan);
     Site &site = siteOf(construct);
     Locked locked(lock_);
     site.costs.launches.nanoseconds += kernelTime;
     site.costs += {.teams = event.teams, .threads = event.threads};
-    trace_.add({Slice::Track::Queue, "kernel", site.quotedLabel, inFlight.launchBegan, ended, construct.device,
+    trace_.add({Slice::Track::Queue, "kernel", site.quotedLabel, inFlight.workBegan, ended, construct.device,
                 "device_ns", kernelTime, {}, event.teams, event.threads});
   }
 

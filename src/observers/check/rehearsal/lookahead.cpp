@@ -101,9 +101,6 @@ bool Lookahead::rehearse(const void *site, const TaskGraph::Task *task, bool wat
     for (Dropped &dropped : dropped_)
       watchStale(*watch, dropped.holding, &dropped);
   }
-  // libomp registers itself in shared memory as it starts, which a copy cannot.
-  if (!watch->isEmpty() && libomp::knownThreads() == 0)
-    libomp::globalThreadNumber(&kNowhere);
   if (!watch->isEmpty() && watch->rehearse(ledger_.forHostCode, count == 1)) {
     watch.release()->begin();
     return true;

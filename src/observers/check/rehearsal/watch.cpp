@@ -2,6 +2,7 @@
 
 #include "observers/check/report/code_places.h"
 #include "observers/check/unwritten.h"
+#include "platform/libomp.h"
 #include "platform/module.h"
 #include "platform/pages.h"
 #include "support/message.h"
@@ -89,6 +90,8 @@ void Watch::addPage(HostAddress address, Page page) {
 }
 
 void Watch::add(Subject subject) {
+  if (isFull())
+    return;
   Watched watched{std::move(subject)};
   const HostRange place = watched.place();
   bool hasPages = watched.rule == Rule::Outside;
@@ -132,8 +135,11 @@ bool Watch::rehearse(Allowance &allowance, bool isThorough) {
     return false;
   mostSteps_ = isThorough ? 30'000 : 6'000;
   ForeignCode::known();
+  // libomp registers itself in shared memory as it starts, which a copy cannot.
+  if (libomp::knownThreads() == 0)
+    libomp::globalThreadNumber(&kNowhere);
   const sandbox::Outcome outcome =
-      sandbox::split(*this, HostRange::ofSize(HostAddress(notes_), size), isThorough ? 2s : 500ms);
+      sandbox::split(*this, HostRange::ofSize(HostAddress(notes_), size), isThorough ? 1000ms : 400ms);
   using Kind = sandbox::Outcome::Kind;
   if (outcome.kind == Kind::IsCopy) {
     runningWatch = this;

@@ -62,6 +62,8 @@ public:
 
   void add(Subject subject);
   bool isEmpty() const { return subjects_.empty(); }
+  /// Each fault looks at all subjects, so it takes no more than this.
+  bool isFull() const { return subjects_.size() == 1024; }
 
   /// About what a rehearsal costs that works on so many bytes, before its steps.
   static Cost costFor(size_t bytes) { return Cost(1000 + bytes / 1000); }

@@ -151,7 +151,6 @@ void Races::replay(const Task &rival, Touch &write) {
   watch.add(std::move(subject));
   Launch launch = past.launch;
   launch.words = past.words;
-  past.memory->prepareToRunAlone(launch);
   if (watch.rehearse(ledger_.forKernels, count == 1)) {
     watch.begin();
     past.memory->runAlone(*past.kernel, launch, watch.lacksThreads);
