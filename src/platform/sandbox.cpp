@@ -304,11 +304,23 @@ bool wouldHarmPinnedMemory() {
   return isAnyPinned;
 }
 
+std::chrono::microseconds timeOf(const rusage &usage) {
+  return std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+std::chrono::microseconds timeOfThisThread() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return timeOf(usage);
+}
+
 } // namespace
 
 Outcome split(Onlooker &onlooker, HostRange notes, std::chrono::milliseconds mostTime) {
   using Kind = Outcome::Kind;
   const int savedErrno = errno;
+  const auto before = timeOfThisThread();
   sigset_t all, earlier;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &earlier);
@@ -332,8 +344,7 @@ Outcome split(Onlooker &onlooker, HostRange notes, std::chrono::milliseconds mos
   if (!hasRun || (WIFEXITED(status) && WEXITSTATUS(status) == kNotConfinedStatus))
     return {Kind::Unavailable};
   return {WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL ? Kind::OutOfTime : Kind::Ended,
-          std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-              std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec)};
+          timeOf(usage) + timeOfThisThread() - before};
 }
 
 bool isCopy() { return theOnlooker != nullptr; }

@@ -31,6 +31,7 @@ public:
 struct Outcome {
   enum class Kind : uint8_t { IsCopy, Ended, OutOfTime, Unavailable };
   Kind kind;
+  /// Of a processor, with that for making the copy.
   std::chrono::microseconds time{};
 };
 

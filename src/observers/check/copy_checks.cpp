@@ -179,7 +179,7 @@ void CopyChecks::afterRead(const Construct &construct, const TransferEvent &even
   const bool isWhole = event.rows.count <= 1;
   const bool hasUnwritten = holding.contents && isWhole &&
                             event.destinationDevice == kHostDevice && checkDownload(site, end);
-  holding.wasFetched = true;
+  holding.wasPutToUse = true;
   holding.wasCopied |= end.isMirrored;
   holding.isCopiedBackInPart |= holding.isLeaving && end.isMirrored;
   if (isWhole)

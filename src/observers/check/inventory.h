@@ -88,8 +88,8 @@ struct Holding : Storage {
   bool canBeFollowed = false;
   bool isHostAlive = true;
   bool wasCopied = false;
-  /// Since the last kernel changed it, some of it has been copied somewhere.
-  bool wasFetched = false;
+  /// Since a kernel last changed it, some has been copied somewhere, or another kernel has had it.
+  bool wasPutToUse = false;
   bool hadFromSkipped = false;
   /// A `target` region maps it only for its own kernel.
   bool isRegionLocal = false;

@@ -179,8 +179,10 @@ void KernelChecks::after(const Region &region, const DeviceMemory &memory) {
     if (std::optional<DeviceAddress> stray = findStrayWrite(*holding))
       reportOutside(region.kernel, *holding, *stray, true);
     holding->isBehind |= !region.isLookedAt;
-    if (!region.isLookedAt || !holding->contents)
+    if (!region.isLookedAt || !holding->contents) {
+      holding->wasPutToUse = true; // For all that is known.
       continue;
+    }
     ByteSet changed = lookAtDevice(ledger_, *holding, holding->home).bytes;
     if (holding->skippedUpload && holding->skippedUpload->site.returnAddress == region.kernel.site.returnAddress)
       reportSkippedUpload(*holding);
@@ -189,7 +191,7 @@ void KernelChecks::after(const Region &region, const DeviceMemory &memory) {
     if (!writes && holding->wasChangedByKernel && !region.isRehearsed)
       holding->contents->newer(Side::Host).removeWords(holding->home);
     holding->wasChangedByKernel |= writes;
-    holding->wasFetched &= !writes;
+    holding->wasPutToUse = !writes;
     if (holding->isContended || !races_.matter())
       continue;
     const Region::Item *item = region.itemIn(*holding);

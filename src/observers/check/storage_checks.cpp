@@ -22,7 +22,7 @@ bool checkRelease(Ledger &ledger, Holding &holding) {
   // Storage that was only allocated is scratch space, if a later kernel can have read it.
   const bool isMeantAsResult = holding.wasCopied || holding.hadFromSkipped ||
                                (holding.kernelUses == 1 && !holding.isRegionLocal);
-  if (!first || !isMeantAsResult || (holding.wasFetched && !holding.isCopiedBackInPart))
+  if (!first || !isMeantAsResult || (holding.wasPutToUse && !holding.isCopiedBackInPart))
     return first.has_value();
   std::vector<std::string> notes;
   if (holding.kernelUses != 0)

@@ -30,8 +30,8 @@ constexpr size_t kMostUnwrittenPages = 32;
 /// Beyond this, all of a stale subject is taken for rewritten.
 constexpr uint32_t kMostRewrittenPages = 64;
 constexpr Cost kCostOfStep = 8us;
-/// A shorter rehearsal's time is not charged, as that would differ between runs.
-constexpr Cost kLongRehearsal = 100ms;
+/// Time is charged only beyond this, as it differs between runs. A large process is slow to copy.
+constexpr Cost kMostUncharged = 15ms;
 
 constinit Watch *runningWatch = nullptr;
 
@@ -152,7 +152,8 @@ bool Watch::rehearse(Allowance &allowance, bool isThorough) {
   else if (!cpu::kCanStep)
     sayOnce(hasSaidNoSteps, "this processor cannot step through a program, so the checker judges "
                             "only the first access to each page that it watches");
-  allowance.spend(outcome.time > kLongRehearsal ? outcome.time : kCostOfStep * notes_->steps);
+  const Cost estimate = kCostOfStep * notes_->steps;
+  allowance.spend(outcome.time > 2 * estimate + kMostUncharged ? outcome.time : estimate);
   hasRun_ = outcome.kind != Kind::Unavailable;
   hasFinished_ = notes_->hasFinished;
   hasRunOutOfTime_ = outcome.kind == Kind::OutOfTime;
