@@ -80,12 +80,17 @@ def profile_seeds(_: Path) -> list[bytes]:
     return [json.dumps(seed).encode() for seed in seeds]
 
 
+def record_seeds(_: Path) -> list[bytes]:
+    return [(Path(__file__).parent.parent / "test/ferry/Inputs/record1.json").read_bytes()]
+
+
 FUZZERS: dict[str, Callable[[Path], list[bytes]]] = {
     "images": image_seeds,
     "entries": entry_seeds,
     "text": text_seeds,
     "strided": lambda _: [bytes(range(40))],
     "profiles": profile_seeds,
+    "records": record_seeds,
 }
 
 

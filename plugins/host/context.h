@@ -73,6 +73,8 @@ struct Context {
   /// The number of teams holds only if the loop has no chunks. If it has, the teams run no
   /// iterations and combine nothing, and the league starts again.
   bool assumesNoChunks = false;
+  /// The launch's numbers stand above those of the kernel's clauses.
+  bool isTuned = false;
   int16_t device = -1;
 
   int32_t gtid = 0;

@@ -26,6 +26,7 @@ void HostKernel::run(const Launch &launch) {
   Context &context = threadContext;
   context.launchTeams = totalOf(launch.teams);
   context.launchThreads = totalOf(launch.threads);
+  context.isTuned = (tuned.teams | tuned.threads) != 0;
   context.tripCount = launch.tripCount;
   if (launch.isNowait) {
     context.isDeferred = true;

@@ -270,7 +270,11 @@ private:
 } // namespace
 
 void runTeams(llvm::function_ref<void()> team) {
-  const Clauses clauses = std::exchange(threadContext.pending, {});
+  Clauses clauses = std::exchange(threadContext.pending, {});
+  if (threadContext.isTuned) [[unlikely]] {
+    clauses.teams = firstGiven({threadContext.launchTeams, clauses.teams});
+    clauses.teamThreadLimit = firstGiven({threadContext.launchThreads, clauses.teamThreadLimit});
+  }
   while (!League(threadContext, clauses, team).run())
     ;
 }

@@ -5,6 +5,7 @@
 #include "api/export.h"
 #include "api/target_task.h"
 #include "runtime/process.h"
+#include "runtime/tuning.h"
 
 namespace ferry {
 namespace {
@@ -130,6 +131,8 @@ int runTargetRegion(const Ident *ident, int64_t deviceNumber, const void *region
     return runOnHost(construct);
   }
   Launch launch = decodeLaunch(arguments, construct);
+  if ((kernel->tuned.teams | kernel->tuned.threads) != 0) [[unlikely]]
+    applyTuning(kernel->tuned, launch);
   if (!construct.isNowait || !TargetTask::capture(*device, construct, kernel, launch)) [[likely]]
     carryOutRegion(*caller, lane, construct, *kernel, launch);
   return 0;

@@ -31,13 +31,6 @@ int launchOlderForm(const Ident *ident, int64_t device, const void *region,
   return runTargetRegion(ident, device, region, arguments, returnAddress);
 }
 
-int refuseRecordReplay(const char *entryPoint) {
-  return reportStatus(makeError({ErrorCode::Unsupported,
-                                 "Ferry does not support record and replay",
-                                 {"run this program or tool on LLVM's runtime"}}),
-                      entryPoint, {});
-}
-
 } // namespace
 } // namespace ferry
 
@@ -108,7 +101,3 @@ FERRY_EXPORT void __tgt_register_requires(uint64_t requirements) {
   static constinit char libraryWithoutImages = 0;
   Registry::instance().add({.key = &libraryWithoutImages, .requiresSharedMemory = true});
 }
-
-// Only LLVM's replay tool calls these. Their parameters differ between versions, and none is read.
-FERRY_EXPORT int __tgt_activate_record_replay() { return refuseRecordReplay(__func__); }
-FERRY_EXPORT int __tgt_target_kernel_replay() { return refuseRecordReplay(__func__); }

@@ -1,7 +1,7 @@
 #include "observers/observers.h"
 
 #include "observers/info_log.h"
-#include "support/settings.h"
+#include "support/message.h"
 
 namespace ferry {
 
@@ -13,6 +13,10 @@ void installObservers() {
     startProfiler();
   if (settings().check)
     startChecker();
+  if (!settings().recordFolder.empty() || settings().record)
+    reportError(startRecorder(
+        {settings().recordFolder.empty() ? settings().llvmRecordFolder : settings().recordFolder,
+         settings().recordDevice, settings().recordReport}));
   if (settings().ranges)
     startVendorRanges();
   setInfoBits(settings().info);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include "support/error.h"
+
+#include <optional>
+
 namespace ferry {
 
 /// Subscribes the listeners that the settings ask for. Call it once, before any construct.
@@ -19,5 +23,14 @@ void startProfiler();
 void startChecker();
 /// Only if a vendor's profiler is attached.
 void startVendorRanges();
+
+struct Recording {
+  std::string folder;
+  /// None stands for all.
+  std::optional<int64_t> device;
+  bool reports = false;
+};
+/// Only the first call counts. It does not know of memory that is mapped by then. Thread-safe.
+Error startRecorder(Recording options);
 
 } // namespace ferry

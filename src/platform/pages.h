@@ -22,6 +22,14 @@ inline void *mapPages(size_t size, int access = PROT_READ | PROT_WRITE, int flag
   return pages == MAP_FAILED ? nullptr : pages;
 }
 
+/// The same at exactly `address`, if nothing is there yet.
+inline bool mapPagesAt(void *address, size_t size) {
+  void *pages = mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages != address && pages != MAP_FAILED)
+    munmap(pages, size);
+  return pages == address;
+}
+
 /// Sets the access to every page that the bytes touch. On failure it sets errno.
 inline bool protectPages(const void *begin, size_t size, int access) {
   HostAddress first = pageOf(HostAddress(begin));

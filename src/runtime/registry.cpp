@@ -4,6 +4,7 @@
 #include "plugins/common/jit/jit_image.h"
 #include "runtime/device_choice.h"
 #include "runtime/plugins.h"
+#include "runtime/tuning.h"
 #include "support/immortal.h"
 #include "support/message.h"
 
@@ -164,9 +165,20 @@ Expected<Kernel *> Registry::findKernel(const void *region, const OffloadDevice 
     return explainMissingImage(record.library, device);
   Image &image = placement.installed->image();
   FERRY_TRY_ASSIGN(Kernel * kernel, image.findKernel(found->second.name));
-  if (!kernel->image)
+  if (!kernel->image) {
     kernel->image = &image;
+    kernel->tuned = findTuning(device.driver.properties().kind, kernel->name());
+  }
   return kernel;
+}
+
+llvm::StringRef Registry::bytesOf(const Image &image) {
+  Locked locked(mutex_);
+  for (const std::unique_ptr<Record> &record : records_)
+    for (const auto &[number, placement] : record->byDevice)
+      if (placement.installed && &placement.installed->image() == &image)
+        return placement.bytes;
+  return {};
 }
 
 Error Registry::explainMissingImage(const Library &library, const OffloadDevice &device) {

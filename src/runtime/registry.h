@@ -30,6 +30,8 @@ public:
 
   /// Null if no library has the region. The device must be up to date.
   Expected<Kernel *> findKernel(const void *region, const OffloadDevice &device);
+  /// The library's own, of an image that is installed.
+  llvm::StringRef bytesOf(const Image &image);
 
   /// Runs `visit`, under the lock, on each library that has come since that version.
   void forEachLibrary(llvm::function_ref<void(const Library &)> visit, uint64_t since = 0);

@@ -6,13 +6,11 @@
 //
 // RUN: %cc-host-image %S/Inputs/older_image.c -o %t.image
 // RUN: %cc-plain -fopenmp %s -lomptarget -o %t
-// RUN: %run %t %t.image 22 2>&1 | FileCheck %s
+// RUN: %run %t %t.image 22
 // RUN: %run %t %t.image 23
 // RUN: %run %t %t.image shared
 // RUN: env OMP_TARGET_OFFLOAD=disabled not --crash %run %t %t.image launch 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=NO-DEVICE
-// CHECK: __tgt_activate_record_replay: Ferry does not support record and replay
-// CHECK: __tgt_target_kernel_replay: Ferry does not support record and replay
 // NO-DEVICE: no device can run this kernel
 
 #include "check.h"
@@ -40,9 +38,6 @@ void __kmpc_push_target_tripcount(int64_t, uint64_t);
 void __kmpc_push_target_tripcount_mapper(void *, int64_t, uint64_t);
 void __tgt_register_requires(int64_t), __tgt_target_nowait_query(void **);
 void __tgt_rtl_init(void), __tgt_rtl_deinit(void), __tgt_init_all_rtls(void);
-int __tgt_activate_record_replay(int64_t, uint64_t, void *, _Bool, _Bool, uint64_t *);
-int __tgt_target_kernel_replay(void *, int64_t, void *, void *, int64_t, void **, void *, int32_t,
-                               TEAMS, uint64_t);
 
 typedef struct {
   unsigned x, y, z;
@@ -170,6 +165,4 @@ int main(int argc, char **argv) {
   void *handle = NULL;
   __tgt_target_nowait_query(&handle);
   CHECK_TRUE(!handle);
-  CHECK_TRUE(__tgt_activate_record_replay(0, 4096, NULL, 1, 0, NULL) != 0);
-  CHECK_TRUE(__tgt_target_kernel_replay(NULL, 0, &add, NULL, 0, NULL, NULL, 0, 1, 1, 0) != 0);
 }

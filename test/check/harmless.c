@@ -90,6 +90,20 @@ static void changesBothCopiesAlike(void) {
   CHECK_EQ(seen, values[3]);
 }
 
+static void attachesByHand(void) {
+  struct Link {
+    struct Link *next;
+  } last = {NULL}, first = {&last}, *next = &last;
+#pragma omp target data map(first) map(to : last)
+  {
+#pragma omp target
+    first.next = next;
+    CHECK_TRUE(*(struct Link *volatile *)&first.next == &last);
+#pragma omp target
+    first.next = NULL;
+  }
+}
+
 static void startsAfreshEachRound(void) {
   int work[64], sum = 0;
 #pragma omp target data map(alloc : work)
@@ -160,6 +174,7 @@ int main(int count, char **words) {
   passesMappedDataToTheSystem(file, shared);
   kernelsHaveEffectsOnce(file, words[count - 1], shared);
   changesBothCopiesAlike();
+  attachesByHand();
   startsAfreshEachRound();
   pipelinesPieces();
   isOrderedByTheEndsOfRegions();

@@ -7,7 +7,9 @@
 // RUN: %run %t print 2> %t.errors | FileCheck %s --match-full-lines
 // RUN: grep -x 'to stderr 3' %t.errors
 // RUN: %run %t lanes | sort -u | grep -cE '^[0-9]+ [0-9]+( even| odd.{70})?$' | grep -x 140
-// RUN: rm -f %t.txt && %run %t files %t.txt && %run %t heap && %run %t call
+// RUN: rm -f %t.txt && %run %t files %t.txt && %run %t call
+// On NVIDIA its malloc is the driver's, whose heap has 8 MiB.
+// RUN: env LIBOMPTARGET_HEAP_SIZE=64M %run %t heap
 // RUN: sh -c '%run %t exit; echo status $?' | FileCheck %s --check-prefix=EXIT
 // RUN: not --crash %run %t abort 2>&1 | grep 'a kernel called abort'
 #include "check.h"

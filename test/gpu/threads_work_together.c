@@ -63,12 +63,17 @@ static void firstTeamWaitsForLast(void) {
 
 static void takeTurns(void) {
 #if __clang_major__ > 19 // Its NVIDIA runtime lacks `critical`.
-  int count = 0;
-#pragma omp target teams num_teams(kTeams) thread_limit(kThreads) map(count)
+  // A `critical` keeps only the threads of one team apart.
+  int counts[kTeams] = {0};
+#pragma omp target teams num_teams(kTeams) thread_limit(kThreads) map(counts)
 #pragma omp parallel
+  {
+    volatile int *count = &counts[omp_get_team_num()];
 #pragma omp critical
-  *(volatile int *)&count = *(volatile int *)&count + 1;
-  CHECK_EQ(count, kTeams * kThreads);
+    *count = *count + 1;
+  }
+  for (int team = 0; team < kTeams; team++)
+    CHECK_EQ(counts[team], kThreads);
 #endif
 }
 

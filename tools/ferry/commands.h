@@ -29,6 +29,9 @@ struct Request {
   std::optional<std::string> suppressions;
   std::optional<std::string> log;
   std::optional<std::string> sarif;
+  bool comparesFloats = false;
+  std::optional<std::string> output, kernel, launch;
+  std::optional<std::string> teams, threads, tolerance;
   std::optional<std::string> json;
   std::optional<std::string> trace;
 };
@@ -37,6 +40,12 @@ struct Request {
 Expected<int> runProgram(const Request &request);
 Expected<int> checkProgram(const Request &request);
 Expected<int> profileProgram(const Request &request);
+Expected<int> recordProgram(const Request &request);
+
+Expected<int> replayRecords(const Request &request);
+Expected<int> tuneRecords(const Request &request);
+/// 0 if the option is not given.
+Expected<uint32_t> positiveOption(const char *name, const std::optional<std::string> &text);
 
 /// "CUDA 0".
 std::string deviceLabel(const Device &device);

@@ -34,13 +34,23 @@ const Option kMergedTrace{"--trace", &Request::trace,
 const Option kJson{"--json", &Request::json, "Save the profile in FILE, for 'ferry report'."};
 const Option kTrace{"--trace", &Request::trace, "Save a Chrome trace in FILE, for Perfetto."};
 const Option kQuiet{"--quiet", &Request::isQuiet, "Print no table; only save the files."};
+const Option kFolder{"--output", &Request::output, "Save the launches in this folder.", "DIR"};
+const Option kKernel{"--kernel", &Request::kernel,
+                     "Only kernels with this function, file:line or name.", "PATTERN"};
+const Option kLaunch{"--launch", &Request::launch, "Each kernel's Nth launch, not its first.", "N"};
+const Option kTeams{"--teams", &Request::teams, "Run with N teams.", "N"};
+const Option kThreads{"--threads", &Request::threads, "Run with N threads in each team.", "N"};
+const Option kTolerance{"--tolerance", &Request::tolerance,
+                        "Let numbers differ by this fraction.", "X"};
+const Option kFloat{"--float", &Request::comparesFloats, "Those numbers have 4 bytes, not 8."};
+const Option kTuningFile{"--output", &Request::output, "Save the counts in FILE, not in DIR/tuning.txt."};
 const Option kMarkdown{"--markdown", &Request::asMarkdown,
                        "Print what each setting means, and its default."};
 const Option kCompile{"--compile", &Request::forCompiling, "Print only the flags for compiling."};
 const Option kLink{"--link", &Request::forLinking, "Print only the flags for linking."};
 const Option kGpu{"--gpu", &Request::forGpu, "Leave out what does not link into GPU code."};
 
-enum class Operands : uint8_t { None, OptionalProgram, Compiler, CommandLine, Files };
+enum class Operands : uint8_t { None, OptionalProgram, Compiler, Folder, CommandLine, Files };
 
 struct Command {
   StringRef name;
@@ -61,6 +71,12 @@ const Command kCommands[] = {
      "Run a program, and report where its time goes and what is wasted."},
     {"report", reportProfiles, Operands::Files, {kMergedTrace},
      "Print a saved profile, or merge those of many ranks."},
+    {"record", recordProgram, Operands::CommandLine, {kFolder, kKernel, kLaunch, kDevicePerRank},
+     "Run a program, and save launches of its kernels."},
+    {"replay", replayRecords, Operands::Folder, {kTolerance, kFloat, kTeams, kThreads},
+     "Run saved launches again, and compare their results."},
+    {"tune", tuneRecords, Operands::Folder, {kTolerance, kFloat, kTuningFile},
+     "Find the best numbers of teams and threads for saved launches."},
     {"devices", listDevices, Operands::OptionalProgram, {},
      "List the devices, and say which of a program's images each can run."},
     {"doctor", examineMachine, Operands::OptionalProgram, {},
@@ -72,7 +88,7 @@ const Command kCommands[] = {
 // clang-format on
 
 std::string usageLine(const Command &command) {
-  constexpr const char *kOperandNames[] = {"", " [PROGRAM]", " clang|flang",
+  constexpr const char *kOperandNames[] = {"", " [PROGRAM]", " clang|flang", " DIR",
                                            " [--] PROGRAM [ARGUMENT...]", " FILE..."};
   return format("usage: ferry {0}{1}{2}", command.name,
                 command.options.empty() ? "" : " [OPTION...]",
@@ -148,6 +164,9 @@ Error checkOperands(const Command &command, llvm::ArrayRef<char *> operands) {
                      command.operands == Operands::Files ? "a saved profile" : "a program to run");
   if (command.operands == Operands::Compiler && operands.empty())
     return makeError(ErrorCode::InvalidArgument, "'ferry {0}' needs a compiler's name",
+                     command.name);
+  if (command.operands == Operands::Folder && operands.empty())
+    return makeError(ErrorCode::InvalidArgument, "'ferry {0}' needs a folder of 'ferry record'",
                      command.name);
   size_t most = command.operands == Operands::None ? 0 : 1;
   if (!takesMany && operands.size() > most)

@@ -9,6 +9,7 @@
 #include "supervisor.h"
 
 #include "observers/check/report/suppressions.h"
+#include "observers/record/folder.h"
 #include "support/message.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -174,6 +175,23 @@ Expected<int> checkProgram(const Request &request) {
   if (program && isSureToLoadFerry(*program))
     return becomeProgram(request);
   return superviseCheck(name, whyNeverLoaded(program), [&] { return becomeProgram(request); });
+}
+
+Expected<int> recordProgram(const Request &request) {
+  if (!request.output) {
+    printMessage(messageLine("error", "'ferry record' needs --output DIR"));
+    return kUsageStatus;
+  }
+  FERRY_TRY_ASSIGN(uint32_t launch, positiveOption("--launch", request.launch));
+  llvm::SmallString<128> folder(*request.output);
+  FERRY_TRY(llvm::errorCodeToError(llvm::sys::fs::make_absolute(folder)));
+  FERRY_TRY(record::Folder(folder.str().str()).create());
+  setenv("FERRY_RECORD", folder.c_str(), true);
+  if (request.kernel)
+    setenv("FERRY_RECORD_KERNEL", request.kernel->c_str(), true);
+  if (launch != 0)
+    setenv("FERRY_RECORD_LAUNCH", std::to_string(launch).c_str(), true);
+  return becomeProgram(request);
 }
 
 Expected<int> profileProgram(const Request &request) {

@@ -18,7 +18,7 @@ set(parsers
   src/observers/profile/json_parts.cpp
   src/observers/profile/profile.cpp src/observers/profile/saved_profile.cpp
   src/observers/profile/report_text.cpp src/observers/profile/text_table.cpp
-  src/observers/profile/waste_text.cpp
+  src/observers/profile/waste_text.cpp src/observers/record/record.cpp src/support/text.cpp
   src/support/address.cpp src/support/error.cpp src/support/message.cpp src/platform/peek.cpp
   src/support/rank.cpp src/support/settings.cpp src/support/setting_kinds.cpp src/support/source_location.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)

@@ -25,6 +25,7 @@ void entries(llvm::StringRef input);
 void text(llvm::StringRef input);
 void strided(llvm::StringRef input);
 void profiles(llvm::StringRef input);
+void records(llvm::StringRef input);
 
 /// A copy that ends at most `alignment` - 1 bytes before a page that cannot be read, and lasts
 /// until the next call. LLVM's libraries are not instrumented, so only this catches their reads.

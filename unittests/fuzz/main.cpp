@@ -46,9 +46,10 @@ extern "C" int LLVMFuzzerInitialize(int *count, char ***arguments) {
                .Case("--text", text)
                .Case("--strided", strided)
                .Case("--profiles", profiles)
+.Case("--records", records)
                .Default(nullptr);
   if (!chosen) {
-    std::fputs("The first argument is --images, --entries, --text, --strided or --profiles.\n",
+    std::fputs("The first argument is --images, --entries, --text, --strided, --profiles or --records.\n",
                stderr);
     std::_Exit(2);
   }

@@ -12,10 +12,6 @@ namespace {
 
 constexpr uint64_t eventBit(unsigned event) { return event < 64 ? uint64_t{1} << event : 0; }
 
-constexpr ompt_callbacks_t emiFormOf(ompt_callbacks_t plain) {
-  return static_cast<ompt_callbacks_t>(plain - ompt_callback_target + ompt_callback_target_emi);
-}
-
 constexpr uint64_t kPlainEvents = eventBit(ompt_callback_target) |
                                   eventBit(ompt_callback_target_data_op) |
                                   eventBit(ompt_callback_target_submit);
@@ -121,6 +117,7 @@ ompt_set_result_t DeviceTrace::select(bool enable, unsigned event) {
     return ompt_set_never;
   Locked locked(lock_);
   selected_ = enable ? selected_.value_or(0) | events : selected_.value_or(kPlainEvents) & ~events;
+  named_ |= event == 0 ? 0 : events;
   return ompt_set_always;
 }
 
@@ -177,11 +174,12 @@ DeviceTrace::Buffer DeviceTrace::requestBuffer(std::unique_lock<SpinLock> &locke
   return buffer;
 }
 
-void DeviceTrace::add(ompt_record_ompt_t record) {
+void DeviceTrace::add(ompt_record_ompt_t record, bool prefersEmi) {
   auto turn = turns_.take();
   std::unique_lock locked(lock_);
-  uint64_t selected = selected_.value_or(kPlainEvents);
-  if ((selected & eventBit(record.type)) == 0)
+  const uint64_t selected = selected_.value_or(kTracedEvents);
+  const uint64_t emi = eventBit(emiFormOf(record.type));
+  if ((selected & eventBit(record.type)) == 0 || ((selected & emi) != 0 && (prefersEmi || (named_ & emi) != 0)))
     record.type = emiFormOf(record.type);
   // There is no room for what the tool does in order to make room.
   if (!isRecording_ || isRequesting_ || (selected & eventBit(record.type)) == 0)

@@ -11,6 +11,10 @@
 
 namespace ferry::ompt {
 
+constexpr ompt_callbacks_t emiFormOf(ompt_callbacks_t plain) {
+  return static_cast<ompt_callbacks_t>(plain - ompt_callback_target + ompt_callback_target_emi);
+}
+
 /// The clock of every device's records, in nanoseconds.
 ompt_device_time_t deviceTime();
 
@@ -22,8 +26,9 @@ public:
   DeviceTrace(int32_t number, const Device &device) : number(number), device(device) {}
 
   bool isRecording() const { return isRecording_.load(std::memory_order_relaxed); }
-  /// Adds `record`, whose type is a plain event, if the tool wants that event or its EMI form.
-  void add(ompt_record_ompt_t record);
+  /// Adds `record`, whose type is a plain event, if the tool wants that event or its EMI form. If
+  /// it wants both, it gets the second only if it has named that, or has such a callback.
+  void add(ompt_record_ompt_t record, bool prefersEmi);
 
   ompt_set_result_t select(bool enable, unsigned event);
   bool start(ompt_callback_buffer_request_t request, ompt_callback_buffer_complete_t complete);
@@ -51,6 +56,7 @@ private:
   ompt_callback_buffer_complete_t complete_ = nullptr;
   /// A bit for each ompt_callbacks_t. Until the tool chooses, it gets all.
   std::optional<uint64_t> selected_;
+  uint64_t named_ = 0;
   Buffer buffer_;
   bool isRequesting_ = false;
   std::atomic<bool> isRecording_{false};

@@ -19,6 +19,10 @@ struct ToolListener::Scope {
   /// What the tool keeps through the EMI callbacks: for a construct, and for an operation.
   ompt_data_t targetData{};
   ompt_id_t operationData = 0;
+  /// The items that are resolved, and that the tool has not heard of.
+  std::vector<void *> hostAddresses, deviceAddresses;
+  std::vector<size_t> sizes;
+  std::vector<unsigned> flags;
 
   bool isInRoutine() const { return construct->kind == ConstructKind::Routine; }
   ompt_id_t targetId() const { return isInRoutine() ? 0 : region->id; }
@@ -44,6 +48,16 @@ ompt_target_t targetKind(const Construct &construct) {
   default:
     return construct.isNowait ? ompt_target_nowait : ompt_target;
   }
+}
+
+unsigned mapFlagsOf(const ItemEvent &event) {
+  const MapType type = event.type;
+  unsigned flags = (type.any(MapType::To) ? ompt_target_map_flag_to : 0) |
+                   (type.any(MapType::From) ? ompt_target_map_flag_from : 0) |
+                   (type.any(MapType::Delete) ? ompt_target_map_flag_delete : 0);
+  if (flags == 0)
+    flags = event.phase == MapPhase::Enter ? ompt_target_map_flag_alloc : ompt_target_map_flag_release;
+  return flags | (type.any(MapType::Implicit) ? ompt_target_map_flag_implicit : 0);
 }
 
 /// The names that LLVM gives, which tools look for.
@@ -93,6 +107,42 @@ void ToolListener::imageLoaded(const ImageEvent &image) {
              /*module_id=*/HostAddress(image.library).value());
 }
 
+void ToolListener::imageUnloading(const ImageEvent &image) {
+  if (auto callback = FERRY_OMPT_CALLBACK(tool_, device_unload))
+    callback(image.device, /*module_id=*/HostAddress(image.library).value());
+}
+
+void ToolListener::itemResolved(const Construct &construct, const ItemEvent &event) {
+  // A region's items are told once, as it begins.
+  if (!current_ || current_->construct != &construct || !event.mapping.device ||
+      event.phase == MapPhase::Update || event.range.empty() ||
+      event.type.any(MapType::Attach | MapType::LookupOnly) ||
+      (construct.kind == ConstructKind::Target && event.phase == MapPhase::Exit) ||
+      !(FERRY_OMPT_CALLBACK(tool_, target_map_emi) || FERRY_OMPT_CALLBACK(tool_, target_map)))
+    return;
+  Scope &scope = *current_->region;
+  scope.hostAddresses.push_back(event.range.begin.pointer());
+  scope.deviceAddresses.push_back(
+      (event.mapping.device + (event.range.begin - event.mapping.range.begin)).pointer());
+  scope.sizes.push_back(event.range.size());
+  scope.flags.push_back(mapFlagsOf(event));
+}
+
+void ToolListener::reportMaps(Scope &scope) {
+  const auto count = static_cast<unsigned>(scope.sizes.size());
+  if (count == 0)
+    return;
+  auto tell = [&](auto callback, auto target) {
+    callback(target, count, scope.hostAddresses.data(), scope.deviceAddresses.data(),
+             scope.sizes.data(), scope.flags.data(), scope.construct->returnAddress);
+  };
+  if (auto emi = FERRY_OMPT_CALLBACK(tool_, target_map_emi))
+    tell(emi, &scope.targetData);
+  else if (auto plain = FERRY_OMPT_CALLBACK(tool_, target_map))
+    tell(plain, scope.id);
+  scope.sizes.clear();
+}
+
 ToolListener::Scope &ToolListener::open(const Construct &construct) {
   // Not a thread_local container, as constructs also run after those are destroyed.
   current_ = new Scope{current_, &construct};
@@ -110,13 +160,17 @@ int ToolListener::toolNumber(int32_t device) const {
   return device == kHostDevice ? hostNumber_.load(std::memory_order_relaxed) : device;
 }
 
+bool ToolListener::usesEmi(ompt_callbacks_t plain) const {
+  return tool_.callback<ompt_callback_t>(emiFormOf(plain)) != nullptr;
+}
+
 void ToolListener::trace(int device, const Scope &scope, ompt_record_ompt_t record) {
   DeviceTrace *trace = traces_[device];
   if (!trace || !trace->isRecording() || !tool_.isActive())
     return;
   record.thread_id = static_cast<ompt_id_t>(systemThreadId());
   record.target_id = scope.recordedTargetId();
-  trace->add(record);
+  trace->add(record, usesEmi(record.type));
 }
 
 void ToolListener::constructBegin(const Construct &construct) {
@@ -125,8 +179,10 @@ void ToolListener::constructBegin(const Construct &construct) {
 }
 
 void ToolListener::constructEnd(const Construct &construct) {
-  if (construct.kind != ConstructKind::Routine)
-    reportTarget(construct, ompt_scope_end, *close());
+  if (construct.kind == ConstructKind::Routine)
+    return;
+  reportMaps(*current_);
+  reportTarget(construct, ompt_scope_end, *close());
 }
 
 ompt_data_t *ToolListener::targetTaskOf(const Construct &construct) const {
@@ -241,6 +297,8 @@ void ToolListener::transferEnd(const Construct &construct, const TransferEvent &
 }
 
 void ToolListener::launchBegin(const Construct &construct, const LaunchEvent &event) {
+  if (current_ && current_->construct == &construct)
+    reportMaps(*current_);
   Scope &scope = open(construct);
   if (auto emi = FERRY_OMPT_CALLBACK(tool_, target_submit_emi))
     emi(ompt_scope_begin, &scope.region->targetData, &scope.operationData, event.launch.teams[0]);

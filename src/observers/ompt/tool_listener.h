@@ -23,6 +23,8 @@ public:
   bool needsCompletion() const override { return true; }
 
   void imageLoaded(const ImageEvent &image) override;
+  void imageUnloading(const ImageEvent &image) override;
+  void itemResolved(const Construct &construct, const ItemEvent &event) override;
   void taskMade(TaskTags &tags) override { tags.generating = tool_.taskData(); }
   void taskBegun(TaskTags &tags) override { tags.target = tool_.taskData(); }
   void constructBegin(const Construct &construct) override;
@@ -41,10 +43,12 @@ private:
   Scope &open(const Construct &construct);
   std::unique_ptr<Scope> close();
   ompt_id_t newId() { return lastId_.fetch_add(1, std::memory_order_relaxed) + 1; }
+  bool usesEmi(ompt_callbacks_t plain) const;
   int toolNumber(int32_t device) const;
 
   ompt_data_t *targetTaskOf(const Construct &construct) const;
   void reportTarget(const Construct &construct, ompt_scope_endpoint_t endpoint, Scope &scope);
+  void reportMaps(Scope &scope);
   void reportData(DataOperation operation, ompt_scope_endpoint_t endpoint, Scope &scope);
   void beginData(const Construct &construct, const DataOperation &operation);
   void endData(DataOperation operation);

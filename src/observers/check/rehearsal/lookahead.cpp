@@ -4,6 +4,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <cstring>
+
 namespace ferry::check {
 
 void reportStaleHost(const Holding &holding, HostAddress address, const std::string &reader,
@@ -47,6 +49,13 @@ std::vector<Holding *> Lookahead::staleHoldings() {
   return stale;
 }
 
+bool Lookahead::isAttachedByHand(const Holding &holding, HostAddress address) const {
+  DeviceAddress target;
+  std::memcpy(&target, holding.contents->lastSeen(Side::Device, wordsOf({address, address}).begin),
+              sizeof target);
+  return ledger_.inventory.liveAt(target) || ledger_.inventory.freedAt(target);
+}
+
 void Lookahead::watchStale(Watch &watch, Holding &holding, const Dropped *dropped) {
   lookAtHost(holding, holding.home);
   ByteSet &stale = holding.contents->newer(Side::Device);
@@ -61,7 +70,9 @@ void Lookahead::watchStale(Watch &watch, Holding &holding, const Dropped *droppe
   }
   Subject subject{Subject::Rule::Stale, &stale, holding.home, 0,
  holding.contents->lastSeen(Side::Device, holding.home.begin)};
-  subject.onSighting = [&holding, dropped](const Sighting &sighting) {
+  subject.onSighting = [this, &holding, dropped](const Sighting &sighting) {
+    if (isAttachedByHand(holding, sighting.address))
+      return;
     const void *code = outsideCLibrary(sighting.stack);
     const bool isGone = dropped && dropped->callerOfHolder &&
                         sighting.stack.hasReturnedTo(*dropped->callerOfHolder);

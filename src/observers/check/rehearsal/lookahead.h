@@ -31,6 +31,8 @@ private:
 
   bool rehearse(const void *site, const TaskGraph::Task *task, bool watchesStale);
   std::vector<Holding *> staleHoldings();
+  /// A kernel has put a device address there, which is of no use to the host.
+  bool isAttachedByHand(const Holding &holding, HostAddress address) const;
   void watchStale(Watch &watch, Holding &holding, const Dropped *dropped);
 
   Ledger &ledger_;

@@ -1,0 +1,61 @@
+// Moves pointers along with the memory that they point to. A record does not say which words are
+// pointers, so any aligned one with such a value is taken for one.
+#pragma once
+
+#include "support/address.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+#include <cstring>
+#include <map>
+
+namespace ferry::record {
+
+/// Visits the aligned words of bytes that lie at `address`.
+template <typename Visit>
+void forEachWord(llvm::MutableArrayRef<uint8_t> bytes, DeviceAddress address, Visit visit) {
+  for (size_t at = -address.value() % sizeof(uint64_t); at + sizeof(uint64_t) <= bytes.size();
+       at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[at], sizeof word);
+    visit(word);
+    std::memcpy(&bytes[at], &word, sizeof word);
+  }
+}
+
+class Relocation {
+public:
+  void add(DeviceRange from, DeviceAddress base, DeviceAddress to) {
+    moves_[from.begin] = {from.end, to - from.begin};
+    bases_[base] = to - from.begin;
+    isAny_ |= to != from.begin;
+  }
+
+  /// A pointer may be one past the end.
+  void apply(uint64_t &word) const {
+    if (!isAny_ || word == 0)
+      return;
+    const DeviceAddress address(word);
+    const auto after = moves_.upper_bound(address);
+    if (after != moves_.begin() && address <= std::prev(after)->second.end)
+      word += std::prev(after)->second.shift;
+    else if (auto base = bases_.find(address); base != bases_.end())
+      word += base->second;
+  }
+  void apply(llvm::MutableArrayRef<uint8_t> bytes, DeviceAddress address) const {
+    if (isAny_)
+      forEachWord(bytes, address, [&](uint64_t &word) { apply(word); });
+  }
+
+private:
+  struct Move {
+    DeviceAddress end;
+    uintptr_t shift;
+  };
+
+  std::map<DeviceAddress, Move> moves_;
+  std::map<DeviceAddress, uintptr_t> bases_;
+  bool isAny_ = false;
+};
+
+} // namespace ferry::record
