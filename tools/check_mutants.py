@@ -1,4 +1,4 @@
-"""Measures how many broken programs `ferry check` reports; docs/debugging.md has the method."""
+"""Measures how many broken programs `ferry check` reports: see docs/debugging.md."""
 
 import os
 import re
@@ -82,7 +82,9 @@ def build(prelude: str, mutants: list[Mutant], target: str) -> Path:
     return path
 
 
-def run(program: Path, index: int, is_checked: bool) -> subprocess.CompletedProcess[str]:
+def run(
+    program: Path, index: int, is_checked: bool
+) -> subprocess.CompletedProcess[str]:
     environment = os.environ | {
         "LD_LIBRARY_PATH": f"{BUILD}/lib:{BUILD}/test/drivers",
         "OMP_TARGET_OFFLOAD": "mandatory",

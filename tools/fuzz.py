@@ -81,7 +81,9 @@ def profile_seeds(_: Path) -> list[bytes]:
 
 
 def record_seeds(_: Path) -> list[bytes]:
-    return [(Path(__file__).parent.parent / "test/ferry/Inputs/record1.json").read_bytes()]
+    return [
+        (Path(__file__).parent.parent / "test/ferry/Inputs/record1.json").read_bytes()
+    ]
 
 
 FUZZERS: dict[str, Callable[[Path], list[bytes]]] = {

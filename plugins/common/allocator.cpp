@@ -128,7 +128,8 @@ Allocator::Arena &Allocator::ownArena() {
 Expected<Allocation> Allocator::allocate(size_t size, size_t alignment, uint32_t users) {
   Arena &arena = ownArena();
   if (BlockSource *source = preferred_.load(std::memory_order_acquire)) [[unlikely]]
-    if (DeviceAddress begin = size - 1 < SIZE_MAX / 4 ? source->take(size, alignment) : DeviceAddress())
+    if (DeviceAddress begin =
+            size - 1 < SIZE_MAX / 4 ? source->take(size, alignment) : DeviceAddress())
       return openSlab(arena, {{}, DeviceRange::ofSize(begin, size)}, size, kNoSizeClass, users);
   if (size - 1 < kLargestSlabBlock && size <= options_.largestCached) [[likely]] {
     uint32_t sizeClass = sizeClassOf(llvm::alignToPowerOf2(size, alignment));

@@ -3,8 +3,8 @@
 #include "platform/pages.h"
 #include "plugins/host/context.h"
 #include "plugins/host/imports.h"
-#include "support/mangling.h"
 #include "plugins/host/outside_tools.h"
+#include "support/mangling.h"
 
 #include "llvm/ADT/STLExtras.h"
 

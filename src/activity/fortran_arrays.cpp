@@ -16,7 +16,8 @@ HostAddress descriptorBefore(const MapArguments &arguments, uint32_t index) {
   if (!base || !MapType::fromCompiler(arguments.types[index]).any(MapType::PointerAndObject))
     return {};
   // CFI_VERSION is the date of an edition of ISO_Fortran_binding.h.
-  const auto version = static_cast<uint32_t>(peek<uint64_t>(base + kVersionOffset, base).value_or(0));
+  const auto version =
+      static_cast<uint32_t>(peek<uint64_t>(base + kVersionOffset, base).value_or(0));
   return version == 20240719 || version == 20180515 ? base : HostAddress();
 }
 

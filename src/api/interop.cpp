@@ -48,8 +48,8 @@ void awaitDependences(const Ident *ident, const InteropDependences *dependences)
   if ((dependences->count > 0 && !dependences->list) ||
       (dependences->noAliasCount > 0 && !dependences->noAliasList))
     refuseInterop(ident, "the list of dependences is null");
-  awaitPredecessors(ident, libomp::globalThreadNumber(ident), dependences->count,
-                           dependences->list, dependences->noAliasCount, dependences->noAliasList);
+  awaitPredecessors(ident, libomp::globalThreadNumber(ident), dependences->count, dependences->list,
+                    dependences->noAliasCount, dependences->noAliasList);
 }
 
 /// A preference that the device cannot meet is passed over, as the specification allows.

@@ -42,7 +42,8 @@ struct Replay {
       relocation.add(DeviceRange::ofSize(old, memory.size()), old, block.address);
     std::vector<uint8_t> moved = memory;
     relocation.apply(moved, block.address);
-    FERRY_TRY(BlockingCopier(device->driver).write(DeviceRange::ofSize(block.address, moved.size()), moved.data()));
+    FERRY_TRY(BlockingCopier(device->driver)
+                  .write(DeviceRange::ofSize(block.address, moved.size()), moved.data()));
 
     std::vector<void *> values;
     for (uint64_t word : words) {
@@ -92,13 +93,21 @@ FERRY_EXPORT int __tgt_target_kernel_replay(const Ident *ident, int64_t device, 
                                             const ptrdiff_t *offsets, int32_t count, uint32_t teams,
                                             uint32_t threads, uint64_t tripCount) {
   startRuntime();
-  if (isCallerLlvm23 || size < 0 || count < 0 || (size != 0 && !memory) || (count != 0 && !arguments))
+  if (isCallerLlvm23 || size < 0 || count < 0 || (size != 0 && !memory) ||
+      (count != 0 && !arguments))
     return reportStatus(makeError({ErrorCode::Unsupported,
                                    "its arguments are not those of LLVM 22's replay tool",
                                    {"'ferry replay' runs what Ferry has recorded"}}),
                         __func__, {});
-  Replay replay{ident, device, region, {memory, static_cast<size_t>(size)}, {},
-                {.version = kFirstCurrentArgumentVersion, .tripCount = tripCount, .teams = {teams}, .threads = {threads}}};
+  Replay replay{ident,
+                device,
+                region,
+                {memory, static_cast<size_t>(size)},
+                {},
+                {.version = kFirstCurrentArgumentVersion,
+                 .tripCount = tripCount,
+                 .teams = {teams},
+                 .threads = {threads}}};
   for (int32_t index = 0; index < count; ++index)
     replay.words.push_back(HostAddress(arguments[index]).value() + (offsets ? offsets[index] : 0));
   return reportStatus(replay.run(__builtin_return_address(0)), __func__, {});

@@ -7,6 +7,7 @@
 #include "observers/info_log.h"
 #include "platform/lifetime.h"
 #include "platform/module.h"
+#include "plugins/common/rpc/rpc_callbacks.h"
 
 #include <cstdio>
 
@@ -56,3 +57,8 @@ FERRY_EXPORT int __tgt_get_num_devices() { return DeviceList::count(); }
 FERRY_EXPORT int omp_get_num_devices() { return DeviceList::count(); }
 FERRY_EXPORT int omp_get_initial_device() { return DeviceList::count(); }
 FERRY_EXPORT int omp_get_device_num() { return DeviceList::count(); }
+
+FERRY_EXPORT void __tgt_register_rpc_callback(ferry::RpcCallback callback) {
+  if (callback)
+    ferry::addRpcCallback(callback);
+}

@@ -16,7 +16,9 @@ llvm::MutableArrayRef<Dependence> listOf(Dependence *list, int32_t count) {
   return {list, static_cast<size_t>(std::max(count, 0))};
 }
 
-int32_t submit(const Ident *ident, int32_t gtid, TaskHeader *task, llvm::MutableArrayRef<Dependence> after, llvm::MutableArrayRef<Dependence> more = {}) {
+int32_t submit(const Ident *ident, int32_t gtid, TaskHeader *task,
+               llvm::MutableArrayRef<Dependence> after,
+               llvm::MutableArrayRef<Dependence> more = {}) {
   TaskEvent event{after, reinterpret_cast<const void *>(task->routine), task};
   if (activity::isOn())
     activity::emit(&Listener::taskSubmitting, event);
@@ -107,8 +109,10 @@ void *taskHookFor(llvm::StringRef name) {
       .Case("omp_taskwait", hook(Siblings::awaitChildren))
       .Case("omp_wait_deps", hook(&onWaitFor<libomp::awaitDependences>))
       .Case("omp_taskwait_deps_51", hook(&onWaitFor<libomp::awaitDependences51, int32_t>))
-      .Case("taskgroup", hook(&onGroup<Wait::GroupBegin, &Siblings::beginGroup, libomp::beginTaskGroup>))
-      .Case("end_taskgroup", hook(&onGroup<Wait::GroupEnd, &Siblings::awaitGroup, libomp::endTaskGroup>))
+      .Case("taskgroup",
+            hook(&onGroup<Wait::GroupBegin, &Siblings::beginGroup, libomp::beginTaskGroup>))
+      .Case("end_taskgroup",
+            hook(&onGroup<Wait::GroupEnd, &Siblings::awaitGroup, libomp::endTaskGroup>))
       .Case("barrier", hook(&onBarrier<libomp::barrier>))
       .Case("cancel_barrier", hook(&onBarrier<libomp::cancellableBarrier>))
       .Case("end_reduce", hook(&onBarrier<libomp::endReduce, void *>))

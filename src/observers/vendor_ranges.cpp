@@ -68,9 +68,10 @@ private:
 
 /// rocprofv3 serves the first library, and older ones the second. Each lies beside the tool's own.
 RangeCalls attachRoctx(llvm::StringRef toolLibraries, const char *library) {
-  const llvm::StringRef folder = llvm::sys::path::parent_path(toolLibraries.split(':').first.split(' ').first);
-  for (const std::string &path :
-       {std::string(library), format("{0}/{1}", folder, library), format("{0}/../{1}", folder, library)})
+  const llvm::StringRef folder =
+      llvm::sys::path::parent_path(toolLibraries.split(':').first.split(' ').first);
+  for (const std::string &path : {std::string(library), format("{0}/{1}", folder, library),
+                                  format("{0}/../{1}", folder, library)})
     if (void *roctx = dlopen(path.c_str(), RTLD_LAZY))
       return {reinterpret_cast<int (*)(const char *)>(dlsym(roctx, "roctxRangePushA")),
               reinterpret_cast<int (*)()>(dlsym(roctx, "roctxRangePop"))};

@@ -105,7 +105,9 @@ long dropOutput(llvm::ArrayRef<iovec> parts) {
 
 /// Nothing if the copy cannot go on as the program would.
 std::optional<long> answer(long number, const cpu::SystemArguments &arguments) {
-  auto onlyIf = [](bool holds, long result) { return holds ? std::optional(result) : std::nullopt; };
+  auto onlyIf = [](bool holds, long result) {
+    return holds ? std::optional(result) : std::nullopt;
+  };
   auto pass = [&] {
     long result = callFreely(number, arguments);
     return onlyIf(result != -EFAULT, result);
@@ -330,8 +332,8 @@ Outcome split(Onlooker &onlooker, HostRange notes, std::chrono::milliseconds mos
     theOnlooker = &onlooker;
     bytesInPage = pageSize();
     volunteerForShortage();
-    if (!freezeSharedMemory(notes) || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0 || !limitTime(mostTime) ||
-        !takeSignals() || !filterSystemCalls())
+    if (!freezeSharedMemory(notes) || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0 ||
+        !limitTime(mostTime) || !takeSignals() || !filterSystemCalls())
       callFreely(SYS_exit_group, {kNotConfinedStatus});
     errno = savedErrno;
     return {Kind::IsCopy};

@@ -43,10 +43,9 @@ void passSignalOn(int signal, siginfo_t *info, void *context) {
 void onFaultSignal(int signal, siginfo_t *info, void *context) {
   const int savedErrno = errno;
   const bool isSent = info->si_code <= 0;
-  const bool retries =
-      !isSent && faultHandler({cpu::accessOf(context, signal == SIGSEGV), signal,
-                               DeviceAddress(info->si_addr),
-                               signal == SIGSEGV && info->si_code == SEGV_ACCERR});
+  const bool retries = !isSent && faultHandler({cpu::accessOf(context, signal == SIGSEGV), signal,
+                                                DeviceAddress(info->si_addr),
+                                                signal == SIGSEGV && info->si_code == SEGV_ACCERR});
   errno = savedErrno;
   if (!retries)
     passSignalOn(signal, info, context);

@@ -23,8 +23,9 @@ Error addLine(llvm::StringRef line, Tunings &all) {
     return words[1] == kTuningHeading.split(' ').second
                ? Error::success()
                : makeError(ErrorCode::Unsupported, "this Ferry reads only version 1");
-  const bool isKind = llvm::any_of(std::array{DeviceKind::Cuda, DeviceKind::Amdgpu, DeviceKind::Host},
-                                   [&](DeviceKind each) { return words[0].equals_insensitive(kindName(each)); });
+  const bool isKind =
+      llvm::any_of(std::array{DeviceKind::Cuda, DeviceKind::Amdgpu, DeviceKind::Host},
+                   [&](DeviceKind each) { return words[0].equals_insensitive(kindName(each)); });
   TunedGeometry tuned;
   if (words.size() != 4 || !isKind || words[2].getAsInteger(0, tuned.teams) ||
       words[3].getAsInteger(0, tuned.threads) || std::max(tuned.teams, tuned.threads) > INT32_MAX)
@@ -37,7 +38,8 @@ Error addLine(llvm::StringRef line, Tunings &all) {
 } // namespace
 
 std::string tuningLine(DeviceKind kind, llvm::StringRef kernel, TunedGeometry geometry) {
-  return format("{0} {1} {2} {3}", kindName(kind), printable(kernel), geometry.teams, geometry.threads);
+  return format("{0} {1} {2} {3}", kindName(kind), printable(kernel), geometry.teams,
+                geometry.threads);
 }
 
 TunedGeometry findTuning(DeviceKind kind, llvm::StringRef kernel) {
@@ -45,8 +47,8 @@ TunedGeometry findTuning(DeviceKind kind, llvm::StringRef kernel) {
     return {};
   static const Tunings &all = *[] {
     auto *read = new Tunings;
-    if (Error error = forEachTypedLine(settings().tuning,
-                                       [&](llvm::StringRef line) { return addLine(line, *read); })) {
+    if (Error error = forEachTypedLine(
+            settings().tuning, [&](llvm::StringRef line) { return addLine(line, *read); })) {
       warn(format("FERRY_TUNING is not used: {0}", takeFailure(std::move(error)).message));
       read->clear();
     }

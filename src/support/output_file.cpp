@@ -29,8 +29,7 @@ bool isOfThisRun(int descriptor) {
   std::array<char, 1024> start{};
   ssize_t size = pread(descriptor, start.data(), start.size(), 0);
   return size > 0 && !settings().profileRun.empty() &&
-         llvm::StringRef(start.data(), size)
-             .contains(jsonString(settings().profileRun));
+         llvm::StringRef(start.data(), size).contains(jsonString(settings().profileRun));
 }
 
 } // namespace

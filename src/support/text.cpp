@@ -45,7 +45,8 @@ bool matches(llvm::StringRef pattern, llvm::StringRef text) {
 Error forEachTypedLine(llvm::StringRef path, llvm::function_ref<Error(llvm::StringRef)> visit) {
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file)
-    return makeError(ErrorCode::NotFound, "cannot read '{0}': {1}", path, file.getError().message());
+    return makeError(ErrorCode::NotFound, "cannot read '{0}': {1}", path,
+                     file.getError().message());
   llvm::StringRef text = (*file)->getBuffer();
   if (text.contains('\0'))
     return makeError(ErrorCode::InvalidArgument, "'{0}' is not UTF-8 text; save it as that", path);

@@ -186,9 +186,15 @@ int main(int count, char **words) {
   const struct {
     const char *name;
     void (*volatile make)(void);
-  } mistakes[] = {{"stale", stale},     {"stale-kinds", staleKinds}, {"overwritten", overwritten},
-                  {"partial", partial}, {"races", races},            {"host-task", hostTask},
-                  {"frame", frame},     {"extents", extents},        {"leak", leak}};
+  } mistakes[] = {{"stale", stale},
+                  {"stale-kinds", staleKinds},
+                  {"overwritten", overwritten},
+                  {"partial", partial},
+                  {"races", races},
+                  {"host-task", hostTask},
+                  {"frame", frame},
+                  {"extents", extents},
+                  {"leak", leak}};
   REQUIRE_DEVICE();
   for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++)
     if (strcmp(words[count - 1], mistakes[i].name) == 0)

@@ -3,7 +3,7 @@
 // UNSUPPORTED: sanitizer, checking
 // REASON: The command is Ferry's, and cannot have a sanitizer preloaded. The checker patterns memory.
 // DEFINE: %{ferry} = %run %build/bin/ferry
-// RUN: %compile && cp %t %t.copy && rm -rf %t.all %t.one %t.llvm
+// RUN: %compile %if amdgpu %{ -DEXPORTED %} && cp %t %t.copy && rm -rf %t.all %t.one %t.llvm
 // RUN: %{ferry} record --output %t.all -- %t.copy
 // RUN: env PMI_RANK=2 %{ferry} record --output %t.one --kernel walk --launch 2 -- %t.copy
 // RUN: env LIBOMPTARGET_RECORD=1 LIBOMPTARGET_RECORD_DIR=%t.llvm FERRY_RECORD_KERNEL=total %run %t.copy
@@ -35,7 +35,10 @@ enum { N = 600, kLinks = 20 };
 
 #pragma omp declare target
 long weight = 1;
-static long calls;
+#ifndef EXPORTED // HSA gives no address for a static variable.
+static
+#endif
+    long calls;
 #pragma omp end declare target
 
 struct Link {

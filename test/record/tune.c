@@ -8,7 +8,10 @@
 // PLAIN-DAG: teams: 5
 // RUN: not %{ferry} tune %t.d 2>&1 | FileCheck %s --check-prefix=TUNE
 // TUNE-DAG: it can reach host memory, which is not recorded
-// TUNE-DAG: tune.c:[[#@LINE+19]] {{.*}} 5 x 1 {{.*}} 5 x 1 {{.*}} 5 x 1 {{.*}} {{[1-9][0-9]*$}}
+// TUNE-DAG: tune.c:[[#@LINE+22]] {{.*}} 5 x 1 {{.*}} 5 x 1 {{.*}} 5 x 1 {{.*}} {{[1-9][0-9]*$}}
+// The first version of the format is read, whatever has become of its pieces.
+// RUN: rm -rf %t.old && mkdir -p %t.old/launches && cp %S/../ferry/Inputs/record1.json %t.old/launches
+// RUN: not %{ferry} replay %t.old 2>&1 | grep "bad.c:5 cannot be replayed: the record is damaged: .*pieces"
 // RUN: head -1 %t.d/tuning.txt | grep -x "ferry-tuning 1"
 //
 // RUN: grep -ho '__omp_offloading[a-z0-9_]*count[a-z0-9_]*' %t.d/launches/*.json | sort -u | grep '_l[0-9]*$' > %t.name

@@ -112,12 +112,12 @@ static void checkWholeRegion(void) {
       time = operation->end_time;
     } else if (i == 3) {
       const ompt_record_target_kernel_t *kernel = &record->record.target_kernel;
-      CHECK_TRUE(record->type == ompt_callback_target_submit && kernel->end_time > time);
+      CHECK_TRUE(record->type == ompt_callback_target_submit_emi && kernel->end_time > time);
       CHECK_TRUE(kernel->host_op_id == 900 && kernel->requested_num_teams == 1);
       CHECK_EQ(kernel->granted_num_teams, 1);
       time = kernel->end_time;
     } else {
-      CHECK_TRUE(record->type == ompt_callback_target && record->record.target.codeptr_ra);
+      CHECK_TRUE(record->type == ompt_callback_target_emi && record->record.target.codeptr_ra);
       CHECK_EQ(record->record.target.endpoint, i == 0 ? ompt_scope_begin : ompt_scope_end);
     }
   }

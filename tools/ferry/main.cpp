@@ -40,10 +40,11 @@ const Option kKernel{"--kernel", &Request::kernel,
 const Option kLaunch{"--launch", &Request::launch, "Each kernel's Nth launch, not its first.", "N"};
 const Option kTeams{"--teams", &Request::teams, "Run with N teams.", "N"};
 const Option kThreads{"--threads", &Request::threads, "Run with N threads in each team.", "N"};
-const Option kTolerance{"--tolerance", &Request::tolerance,
-                        "Let numbers differ by this fraction.", "X"};
+const Option kTolerance{"--tolerance", &Request::tolerance, "Let numbers differ by this fraction.",
+                        "X"};
 const Option kFloat{"--float", &Request::comparesFloats, "Those numbers have 4 bytes, not 8."};
-const Option kTuningFile{"--output", &Request::output, "Save the counts in FILE, not in DIR/tuning.txt."};
+const Option kTuningFile{"--output", &Request::output,
+                         "Save the counts in FILE, not in DIR/tuning.txt."};
 const Option kMarkdown{"--markdown", &Request::asMarkdown,
                        "Print what each setting means, and its default."};
 const Option kCompile{"--compile", &Request::forCompiling, "Print only the flags for compiling."};
@@ -88,8 +89,8 @@ const Command kCommands[] = {
 // clang-format on
 
 std::string usageLine(const Command &command) {
-  constexpr const char *kOperandNames[] = {"", " [PROGRAM]", " clang|flang", " DIR",
-                                           " [--] PROGRAM [ARGUMENT...]", " FILE..."};
+  constexpr const char *kOperandNames[] = {
+      "", " [PROGRAM]", " clang|flang", " DIR", " [--] PROGRAM [ARGUMENT...]", " FILE..."};
   return format("usage: ferry {0}{1}{2}", command.name,
                 command.options.empty() ? "" : " [OPTION...]",
                 kOperandNames[static_cast<size_t>(command.operands)]);
@@ -107,7 +108,9 @@ std::string generalHelp() {
 std::string commandHelp(const Command &command) {
   std::string text = format("{0}\n\n{1}\n\nOptions:\n", usageLine(command), command.meaning);
   for (const Option &option : command.options)
-    text += format("  {0,-21}{1}\n", option.takesValue() ? format("{0} {1}", option.name, option.value) : option.name.str(),
+    text += format("  {0,-21}{1}\n",
+                   option.takesValue() ? format("{0} {1}", option.name, option.value)
+                                       : option.name.str(),
                    option.meaning);
   return text + format("  {0,-21}{1}\n", "-h, --help", "Print this text.");
 }
@@ -152,7 +155,7 @@ Error takeOption(const Command &command, llvm::ArrayRef<char *> &words, Request 
     value = words.consume_front();
   if (value.empty())
     return makeError(ErrorCode::InvalidArgument, "{0} needs {1}", name,
- option->value == "FILE" ? "a file name" : "a value");
+                     option->value == "FILE" ? "a file name" : "a value");
   request.*std::get<1>(option->field) = value.str();
   return Error::success();
 }

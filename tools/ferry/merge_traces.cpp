@@ -1,5 +1,5 @@
-// `ferry report --trace`: puts the traces of a job's processes in one file, on one clock. A trace has
-// one event on each line, so none is held in memory.
+// `ferry report --trace`: puts the traces of a job's processes in one file, on one clock. A trace
+// has one event on each line, so none is held in memory.
 #include "commands.h"
 
 #include "support/message.h"
@@ -27,7 +27,8 @@ Expected<TraceFile> openTrace(const char *path) {
   auto text = llvm::MemoryBuffer::getFile(path);
   if (!text)
     return refuse(text.getError().message());
-  const llvm::StringRef first = (*text)->getBuffer().take_front(4096).split('\n').first.rtrim(",\r");
+  const llvm::StringRef first =
+      (*text)->getBuffer().take_front(4096).split('\n').first.rtrim(",\r");
   const auto heading = llvm::expectedToOptional(llvm::json::parse(first.str() + "}"));
   const llvm::json::Object *about =
       heading && heading->getAsObject() ? heading->getAsObject()->getObject("otherData") : nullptr;
@@ -44,7 +45,8 @@ void changeNumber(std::string &event, llvm::StringRef key,
   const size_t at = event.find(key);
   if (at == std::string::npos)
     return;
-  const llvm::StringRef digits = llvm::StringRef(event).substr(at + key.size()).take_while(llvm::isDigit);
+  const llvm::StringRef digits =
+      llvm::StringRef(event).substr(at + key.size()).take_while(llvm::isDigit);
   if (uint64_t number = 0; !digits.getAsInteger(10, number))
     event.replace(at + key.size(), digits.size(), std::to_string(change(number)));
 }
@@ -74,7 +76,8 @@ Expected<int> mergeTraces(const Request &request) {
         // Processes on different machines may have the same number.
         changeNumber(event, R"(,"pid":)", [&](uint64_t) { return index + 1; });
         changeNumber(event, R"(,"id":)", [&](uint64_t id) { return id * traces.size() + index; });
-        changeNumber(event, R"(,"ts":)", [&](uint64_t time) { return time + trace.start.value_or(start) - start; });
+        changeNumber(event, R"(,"ts":)",
+                     [&](uint64_t time) { return time + trace.start.value_or(start) - start; });
         out << separator << '\n' << event;
       }
     }
@@ -82,7 +85,8 @@ Expected<int> mergeTraces(const Request &request) {
     return Error::success();
   });
   if (error)
-    return makeError(ErrorCode::InvalidArgument, "cannot write {0}", takeFailure(std::move(error)).message);
+    return makeError(ErrorCode::InvalidArgument, "cannot write {0}",
+                     takeFailure(std::move(error)).message);
   return 0;
 }
 

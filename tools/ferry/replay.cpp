@@ -23,10 +23,12 @@ Expected<ReplayOptions> optionsOf(const Request &request) {
   ReplayOptions options{.comparesFloats = request.comparesFloats};
   FERRY_TRY_ASSIGN(options.geometry.teams, positiveOption("--teams", request.teams));
   FERRY_TRY_ASSIGN(options.geometry.threads, positiveOption("--threads", request.threads));
-  if (request.tolerance && (llvm::StringRef(*request.tolerance).trim().getAsDouble(options.tolerance) ||
-                            !(options.tolerance >= 0 && options.tolerance < 1)))
+  if (request.tolerance &&
+      (llvm::StringRef(*request.tolerance).trim().getAsDouble(options.tolerance) ||
+       !(options.tolerance >= 0 && options.tolerance < 1)))
     return makeError(ErrorCode::InvalidArgument,
-                     "--tolerance takes a fraction such as 1e-9, and not '{0}'", *request.tolerance);
+                     "--tolerance takes a fraction such as 1e-9, and not '{0}'",
+                     *request.tolerance);
   return options;
 }
 
@@ -40,12 +42,19 @@ std::string describeProblem(const Record &record, const ReplayResult &result) {
                                                   kVerdicts[std::to_underlying(result.verdict)],
                                                   result.problem.data()));
   if (!record.hostMemory.empty())
-    lines += messageLine("note", format("it can reach host memory, which is not recorded, through {0}",
-                                        printable(llvm::join(record.hostMemory, ", "))));
+    lines +=
+        messageLine("note", format("it can reach host memory, which is not recorded, through {0}",
+                                   printable(llvm::join(record.hostMemory, ", "))));
+  if (!record.hiddenVariables.empty())
+    lines +=
+        messageLine("note", format("these static variables are not recorded, and start anew: {0}",
+                                   printable(llvm::join(record.hiddenVariables, ", "))));
   return lines;
 }
 
-std::string shapeOf(const ReplayResult &result) { return format("{0} x {1}", result.teams, result.threads); }
+std::string shapeOf(const ReplayResult &result) {
+  return format("{0} x {1}", result.teams, result.threads);
+}
 
 /// 0 leaves a number to the kernel's clauses and the device.
 std::vector<TunedGeometry> candidatesFor(const Record &record, const ReplayResult &base) {
@@ -77,7 +86,8 @@ bool isWithinClauses(const Record &record, TunedGeometry geometry) {
 
 class Tuner {
 public:
-  Tuner(const record::Folder &folder, const ReplayOptions &options) : folder_(folder), options_(options) {}
+  Tuner(const record::Folder &folder, const ReplayOptions &options)
+      : folder_(folder), options_(options) {}
 
   /// False if the kernel does not even agree as it was recorded.
   bool tune(const Record &record) {
@@ -90,7 +100,8 @@ public:
     const std::vector<TunedGeometry> candidates = candidatesFor(record, base);
     size_t dropped = 0;
     for (auto [index, geometry] : llvm::enumerate(candidates)) {
-      showProgress(format("{0}: {1} of {2}", labelOf(record), index + 1, candidates.size()), index == 0);
+      showProgress(format("{0}: {1} of {2}", labelOf(record), index + 1, candidates.size()),
+                   index == 0);
       ReplayOptions options = options_;
       options.geometry = geometry;
       options.mostSeconds = 10 + static_cast<unsigned>(base.nanoseconds / 50'000'000);
@@ -106,16 +117,20 @@ public:
     showProgress("", false);
     const bool isBetter = best.geometry.teams != 0;
     rows.push_back({labelOf(record),
-                    isBetter ? format("num_teams({0}) thread_limit({1})", best.result.teams, best.geometry.threads) : "-",
+                    isBetter ? format("num_teams({0}) thread_limit({1})", best.result.teams,
+                                      best.geometry.threads)
+                             : "-",
                     shapeOf(base), readableTime(base.nanoseconds), shapeOf(best.result),
                     readableTime(best.result.nanoseconds), shapeOf(allowed.result),
                     readableTime(allowed.result.nanoseconds), std::to_string(dropped)});
     if (allowed.geometry.teams != 0)
-      file += format("{0}  # {1}\n", tuningLine(base.kind, record.kernel, allowed.geometry), labelOf(record));
+      file += format("{0}  # {1}\n", tuningLine(base.kind, record.kernel, allowed.geometry),
+                     labelOf(record));
     return true;
   }
 
-  std::vector<profile::Row> rows{{"Kernel", "Clauses to write", "Recorded", "Time", "Best", "Time", "Saved", "Time", "Dropped"}};
+  std::vector<profile::Row> rows{{"Kernel", "Clauses to write", "Recorded", "Time", "Best", "Time",
+                                  "Saved", "Time", "Dropped"}};
   std::string file = format("{0}\n# Device, kernel, teams, threads.\n", kTuningHeading);
 
 private:
@@ -144,9 +159,11 @@ private:
 } // namespace
 
 Expected<uint32_t> positiveOption(const char *name, const std::optional<std::string> &text) {
-  const std::optional<uint32_t> number = text ? setting::Positive::parse(llvm::StringRef(*text).trim()) : 0;
+  const std::optional<uint32_t> number =
+      text ? setting::Positive::parse(llvm::StringRef(*text).trim()) : 0;
   if (!number || *number > INT32_MAX)
-    return makeError(ErrorCode::InvalidArgument, "{0} takes a whole number above 0, and not '{1}'", name, *text);
+    return makeError(ErrorCode::InvalidArgument, "{0} takes a whole number above 0, and not '{1}'",
+                     name, *text);
   return *number;
 }
 
@@ -154,7 +171,8 @@ Expected<int> replayRecords(const Request &request) {
   FERRY_TRY_ASSIGN(ReplayOptions options, optionsOf(request));
   const record::Folder folder(request.operands.front());
   FERRY_TRY_ASSIGN(std::vector<Record> records, folder.readRecords());
-  std::vector<profile::Row> rows{{"Kernel", "Result", "Launch", "Teams x threads", "Recorded", "Now"}};
+  std::vector<profile::Row> rows{
+      {"Kernel", "Result", "Launch", "Teams x threads", "Recorded", "Now"}};
   size_t agreeing = 0;
   for (const Record &record : records) {
     constexpr const char *kVerdicts[] = {"CRASHES", "REFUSED", "DIFFERS", "agrees"};
@@ -166,7 +184,8 @@ Expected<int> replayRecords(const Request &request) {
     const bool hasRun = result.nanoseconds != 0;
     rows.push_back({labelOf(record), kVerdicts[std::to_underlying(result.verdict)],
                     std::to_string(record.launchNumber), hasRun ? shapeOf(result) : "-",
-                    readableTime(record.nanoseconds), hasRun ? readableTime(result.nanoseconds) : "-"});
+                    readableTime(record.nanoseconds),
+                    hasRun ? readableTime(result.nanoseconds) : "-"});
   }
   llvm::outs() << profile::formatTable(rows, 2)
                << messageLine("replay", format("{0} of {1} agree", agreeing, records.size()));
@@ -191,8 +210,10 @@ Expected<int> tuneRecords(const Request &request) {
         out << tuner.file;
         return Error::success();
       }))
-    return makeError(ErrorCode::InvalidArgument, "cannot write {0}", takeFailure(std::move(error)).message);
-  llvm::outs() << messageLine("tune", format("to use the saved counts, set FERRY_TUNING={0}", path));
+    return makeError(ErrorCode::InvalidArgument, "cannot write {0}",
+                     takeFailure(std::move(error)).message);
+  llvm::outs() << messageLine("tune",
+                              format("to use the saved counts, set FERRY_TUNING={0}", path));
   return haveAllAgreed ? 0 : 1;
 }
 

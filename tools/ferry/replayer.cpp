@@ -23,7 +23,8 @@ using record::Memory;
 using Verdict = ReplayResult::Verdict;
 
 /// An integer reads as a subnormal number or as none, and so must be equal.
-template <typename Number> bool isClose(const uint8_t *got, const uint8_t *wanted, double tolerance) {
+template <typename Number>
+bool isClose(const uint8_t *got, const uint8_t *wanted, double tolerance) {
   Number a, b;
   std::memcpy(&a, got, sizeof a);
   std::memcpy(&b, wanted, sizeof b);
@@ -49,7 +50,9 @@ public:
 
   Error run(ReplayResult &result) {
     for (auto [index, hash] : llvm::enumerate(record_.image)) {
-      FERRY_TRY_ASSIGN(auto piece, folder_.readPiece(hash, std::min(kPieceSize, record_.imageSize - index * kPieceSize)));
+      FERRY_TRY_ASSIGN(
+          auto piece,
+          folder_.readPiece(hash, std::min(kPieceSize, record_.imageSize - index * kPieceSize)));
       imageBytes_ += llvm::toStringRef(piece);
     }
     FERRY_TRY_ASSIGN(ImageTarget target, identifyImage(imageBytes_));
@@ -64,7 +67,8 @@ public:
     result.computeUnits = properties.computeUnits;
     result.warpSize = properties.warpSize;
     result.mostThreads = properties.maxThreadsPerTeam;
-    FERRY_TRY_ASSIGN(image_, openImageOn(*device_, target, {record_.launch.deviceNumber, record_.deviceCount}));
+    FERRY_TRY_ASSIGN(
+        image_, openImageOn(*device_, target, {record_.launch.deviceNumber, record_.deviceCount}));
     FERRY_TRY(image_->load());
     FERRY_TRY(place(hasOwnAddresses));
     copier_.emplace(*device_);
@@ -82,7 +86,8 @@ public:
       result.verdict = Verdict::Refused;
       result.nanoseconds = run == 0 ? time : std::min(result.nanoseconds, time);
       spent += time;
-      FERRY_TRY(compare(result));
+      if (run == 0 || record_.hiddenVariables.empty()) // Those are not restored.
+        FERRY_TRY(compare(result));
     }
     result.verdict = Verdict::Agrees;
     return Error::success();
@@ -104,19 +109,22 @@ private:
   Error place(bool hasOwnAddresses) {
     if (!record_.imageRange.empty()) {
       FERRY_TRY_ASSIGN(DeviceRange anchor, image_->findGlobal(record_.anchor));
-      relocation_.add(record_.imageRange, {}, record_.imageRange.begin + (anchor.begin - record_.anchorAddress));
+      relocation_.add(record_.imageRange, {},
+                      record_.imageRange.begin + (anchor.begin - record_.anchorAddress));
     }
     for (const Memory &memory : record_.memory) {
       DeviceAddress address = memory.range.begin;
       if (memory.isGlobal) {
         FERRY_TRY_ASSIGN(DeviceRange global, image_->findGlobal(memory.name));
         if (global.size() < memory.range.size())
-          return makeError(ErrorCode::InvalidArgument, "the record is damaged: '{0}' has another size", printable(memory.name));
+          return makeError(ErrorCode::InvalidArgument,
+                           "the record is damaged: '{0}' has another size", printable(memory.name));
         address = global.begin;
       } else if (!hasOwnAddresses) {
         constexpr size_t kAlignment = 256;
         const size_t phase = memory.range.begin.value() % kAlignment;
-        FERRY_TRY_ASSIGN(Allocation block, device_->allocator().allocate(phase + memory.range.size() + 1, kAlignment));
+        FERRY_TRY_ASSIGN(Allocation block, device_->allocator().allocate(
+                                               phase + memory.range.size() + 1, kAlignment));
         address = block.address + phase;
       }
       places_.push_back(address);
@@ -127,14 +135,17 @@ private:
   }
 
   /// Visits the pieces before or after the kernel, with their pointers moved.
-  Error forEachPiece(record::Pieces Memory::*state, bool visitsUnchanged,
-                     llvm::function_ref<Error(const Memory &, size_t offset, DeviceRange, llvm::ArrayRef<uint8_t>)> visit) {
+  Error forEachPiece(
+      record::Pieces Memory::*state, bool visitsUnchanged,
+      llvm::function_ref<Error(const Memory &, size_t offset, DeviceRange, llvm::ArrayRef<uint8_t>)>
+          visit) {
     for (auto [memory, place] : llvm::zip(record_.memory, places_))
       for (auto [index, hash] : llvm::enumerate(memory.*state)) {
         if (!visitsUnchanged && memory.before[index] == memory.after[index])
           continue;
         const size_t offset = index * kPieceSize;
-        FERRY_TRY_ASSIGN(auto bytes, folder_.readPiece(hash, std::min(kPieceSize, memory.range.size() - offset)));
+        FERRY_TRY_ASSIGN(auto bytes, folder_.readPiece(
+                                         hash, std::min(kPieceSize, memory.range.size() - offset)));
         relocation_.apply(bytes, memory.range.begin + offset);
         FERRY_TRY(visit(memory, offset, DeviceRange::ofSize(place + offset, bytes.size()), bytes));
       }
@@ -142,9 +153,11 @@ private:
   }
 
   Error restore(bool isFirst) {
-    return forEachPiece(&Memory::before, isFirst, [&](const Memory &, size_t, DeviceRange range, llvm::ArrayRef<uint8_t> bytes) {
-      return copier_->write(range, bytes.data());
-    });
+    return forEachPiece(
+        &Memory::before, isFirst,
+        [&](const Memory &, size_t, DeviceRange range, llvm::ArrayRef<uint8_t> bytes) {
+          return copier_->write(range, bytes.data());
+        });
   }
 
   Expected<uint64_t> launch(Kernel &kernel, ReplayResult &result) {
@@ -157,14 +170,16 @@ private:
     // Whatever the device would choose here, the order of a reduction must be the recorded one.
     if (launch.teams[0] == 0)
       launch.teams[0] = static_cast<uint32_t>(std::min<uint64_t>(record_.teams, INT32_MAX));
-    for (auto [given, asked] : {std::pair(kernel.tuned.teams, &launch.teams), std::pair(kernel.tuned.threads, &launch.threads)})
+    for (auto [given, asked] : {std::pair(kernel.tuned.teams, &launch.teams),
+                                std::pair(kernel.tuned.threads, &launch.threads)})
       if (given != 0)
         *asked = {given, 1, 1};
     const auto began = std::chrono::steady_clock::now();
     Error error = queue_->launch(kernel, launch);
     FERRY_TRY(firstFailure(std::move(error), queue_->wait()));
     const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - began;
-    const Geometry ran = device_->geometryOfLastLaunch().value_or(device_->geometry(kernel, launch));
+    const Geometry ran =
+        device_->geometryOfLastLaunch().value_or(device_->geometry(kernel, launch));
     result.teams = ran.teams[0];
     result.threads = ran.threads[0];
     return time.count();
@@ -174,24 +189,29 @@ private:
     std::vector<uint8_t> got;
     const size_t width = options_.comparesFloats ? sizeof(float) : sizeof(double);
     const auto isTolerated = options_.comparesFloats ? isClose<float> : isClose<double>;
-    return forEachPiece(&Memory::after, true, [&](const Memory &memory, size_t offset, DeviceRange range, llvm::ArrayRef<uint8_t> wanted) -> Error {
-      got.resize(wanted.size());
-      FERRY_TRY(copier_->read(got.data(), range));
-      for (size_t at = 0; at < got.size();) {
-        at = std::mismatch(got.begin() + at, got.end(), wanted.begin() + at).first - got.begin();
-        if (at == got.size())
-          break;
-        const size_t number = at - (range.begin + at).value() % width;
-        if (number > at || number + width > got.size() || options_.tolerance == 0 ||
-            !isTolerated(&got[number], &wanted[number], options_.tolerance)) {
-          result.verdict = Verdict::Differs;
-          return makeError(ErrorCode::InvalidArgument, "byte {0} of {1} is {2:x2}, and was {3:x2}", offset + at,
-                           printable(memory.name), unsigned{got[at]}, unsigned{wanted[at]});
-        }
-        at = number + width;
-      }
-      return Error::success();
-    });
+    return forEachPiece(
+        &Memory::after, true,
+        [&](const Memory &memory, size_t offset, DeviceRange range,
+            llvm::ArrayRef<uint8_t> wanted) -> Error {
+          got.resize(wanted.size());
+          FERRY_TRY(copier_->read(got.data(), range));
+          for (size_t at = 0; at < got.size();) {
+            at =
+                std::mismatch(got.begin() + at, got.end(), wanted.begin() + at).first - got.begin();
+            if (at == got.size())
+              break;
+            const size_t number = at - (range.begin + at).value() % width;
+            if (number > at || number + width > got.size() || options_.tolerance == 0 ||
+                !isTolerated(&got[number], &wanted[number], options_.tolerance)) {
+              result.verdict = Verdict::Differs;
+              return makeError(ErrorCode::InvalidArgument,
+                               "byte {0} of {1} is {2:x2}, and was {3:x2}", offset + at,
+                               printable(memory.name), unsigned{got[at]}, unsigned{wanted[at]});
+            }
+            at = number + width;
+          }
+          return Error::success();
+        });
   }
 
   const record::Folder &folder_;

@@ -127,7 +127,8 @@ std::string whyNeverLoaded(const std::optional<ProgramFile> &program) {
     return "it is linked to a libomptarget that Ferry does not stand in for";
   if (program && program->needs("libomp."))
     return "it does not link libomptarget; build it with -fopenmp-targets or --offload-arch";
-  return "neither it nor any program that it started links libomptarget. If it starts them on other "
+  return "neither it nor any program that it started links libomptarget. If it starts them on "
+         "other "
          "machines or with another environment, put 'ferry check' directly before those";
 }
 

@@ -21,7 +21,8 @@ Expected<std::string> makeVerdictFile(llvm::StringRef name) {
       std::array{"mpirun", "mpiexec", "srun", "jsrun", "aprun", "flux"},
       [&](const char *each) { return llvm::sys::path::filename(name).starts_with(each); });
   llvm::SmallString<128> path;
-  if (isLauncher && !fs::createUniqueFile(".ferry-check-%%%%%%%%", path) && !fs::make_absolute(path))
+  if (isLauncher && !fs::createUniqueFile(".ferry-check-%%%%%%%%", path) &&
+      !fs::make_absolute(path))
     return path.str().str();
   if (std::error_code problem = fs::createTemporaryFile("ferry-check", "", path))
     return makeError(ErrorCode::InvalidArgument, "cannot make a temporary file: {0}; set TMPDIR",

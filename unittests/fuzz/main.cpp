@@ -46,11 +46,12 @@ extern "C" int LLVMFuzzerInitialize(int *count, char ***arguments) {
                .Case("--text", text)
                .Case("--strided", strided)
                .Case("--profiles", profiles)
-.Case("--records", records)
+               .Case("--records", records)
                .Default(nullptr);
   if (!chosen) {
-    std::fputs("The first argument is --images, --entries, --text, --strided, --profiles or --records.\n",
-               stderr);
+    std::fputs(
+        "The first argument is --images, --entries, --text, --strided, --profiles or --records.\n",
+        stderr);
     std::_Exit(2);
   }
   return 0;

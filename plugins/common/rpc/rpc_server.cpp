@@ -1,6 +1,7 @@
 #include "plugins/common/rpc/rpc_server.h"
 
 #include "platform/thread.h"
+#include "plugins/common/rpc/rpc_callbacks.h"
 #include "plugins/common/rpc/rpc_services.h"
 #include "support/immortal.h"
 #include "support/lock.h"
@@ -54,7 +55,11 @@ public:
     for (const void *part : std::initializer_list<const void *>{
              mailboxes_.hostFlags, mailboxes_.deviceFlags, mailboxes_.headers, mailboxes_.packets})
       client_.push_back(reinterpret_cast<uint64_t>(part));
-    client_.resize(layout.size / sizeof(uint64_t));
+    // The server's side has the two kinds of flag the other way round.
+    server_ = client_;
+    std::swap(server_.end()[-4], server_.end()[-3]);
+    for (std::vector<uint64_t> *side : {&client_, &server_})
+      side->resize(layout.size / sizeof(uint64_t));
   }
 
   Error startThread() {
@@ -126,10 +131,12 @@ private:
     for (uint32_t index = 0; index < mailboxes_.portCount; ++index) {
       if (!mailboxes_.hostOwns(index))
         continue;
+      hasServed = true;
+      if (protocol_ != Protocol::Llvm19 && offerToRpcCallbacks(mailboxes_, index, server_.data()))
+        continue;
       RpcPort port(mailboxes_, index, isStopping_);
       if (protocol_ == Protocol::Llvm19 || !serveRpc(port, heap_))
         refuse(port.opcode());
-      hasServed = true;
     }
     return hasServed;
   }
@@ -140,9 +147,10 @@ private:
         protocol_ == Protocol::Llvm19
             ? "a kernel called the host through LLVM 19's GPU libc (printf, malloc or a file), "
               "which Ferry does not serve; rebuild the program with clang 20 or later"
-            : format("a kernel sent the host request {0:x8}, which is neither the GPU libc's nor "
-                     "the OpenMP device runtime's",
-                     opcode);
+            : format(
+                  "a kernel sent the host request {0:x8}, which is neither the GPU libc's nor "
+                  "the OpenMP device runtime's; a program's own needs __tgt_register_rpc_callback",
+                  opcode);
     std::fflush(nullptr);
     printMessage(messageLine("error", text));
     std::abort();
@@ -154,7 +162,7 @@ private:
   RpcHeap heap_;
   const RpcMailboxes mailboxes_;
   const pid_t process_ = getpid();
-  std::vector<uint64_t> client_;
+  std::vector<uint64_t> client_, server_;
   std::atomic<bool> isStopping_{false};
   std::optional<Thread> thread_;
 };

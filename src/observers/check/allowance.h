@@ -21,7 +21,8 @@ public:
   uint64_t claim(const void *site, uint64_t subject, Cost cost) {
     constexpr Cost kMostDebt = std::chrono::seconds(10);
     const uint64_t count = ++counts_[{site, subject}];
-    const bool isInTurn = count == 2 || (std::has_single_bit(count) && std::countr_zero(count) % 2 == 0);
+    const bool isInTurn =
+        count == 2 || (std::has_single_bit(count) && std::countr_zero(count) % 2 == 0);
     if (count != 1 && (isInTurn ? debt_ > kMostDebt : savings_ < cost))
       return 0;
     spend(cost);

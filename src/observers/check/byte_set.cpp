@@ -52,8 +52,8 @@ HostRange ByteSet::hull() const {
   if (!begin || masks_.empty())
     return begin ? range_ : HostRange();
   const auto last = std::find_if(masks_.rbegin(), masks_.rend(), std::identity());
-  return {*begin, wordsOf(range_).begin + (masks_.rend() - last - 1) * kWordSize +
-                      std::bit_width(*last)};
+  return {*begin,
+          wordsOf(range_).begin + (masks_.rend() - last - 1) * kWordSize + std::bit_width(*last)};
 }
 
 uint8_t *ByteSet::masksFrom(HostAddress word) {

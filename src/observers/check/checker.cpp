@@ -74,9 +74,9 @@ bool hookProgramCode() {
             std::array{"linux-vdso", "ld-linux", "libomp", "libcuda.", "libnvidia", "libhsa"},
             [&](const char *prefix) { return name.starts_with(prefix); }))
       isAnyNew |= redirectImports(module, [](llvm::StringRef import) {
-        void *hook = heapHookFor(import);
-        return hook ? hook : regionHookFor(import);
-      }).hasChanged;
+                    void *hook = heapHookFor(import);
+                    return hook ? hook : regionHookFor(import);
+                  }).hasChanged;
   });
   return isAnyNew;
 }
@@ -200,7 +200,8 @@ public:
         {{event.use, event.device, event.storage,
           HostRange::ofSize(isCopy ? event.host : HostAddress(event.storage.begin.value()),
                             event.storage.size()),
-          inventory_.nameOf(nameForUser(construct, event.host, event.name)), inventory_.siteOf(construct)}});
+          inventory_.nameOf(nameForUser(construct, event.host, event.name)),
+          inventory_.siteOf(construct)}});
     holding.memory = &memories_.at(event.device);
     holding.canBeFollowed = event.kind == MemoryKind::Device;
     if (event.use == Use::Global)
@@ -210,8 +211,7 @@ public:
     if (!holding.isRegionLocal)
       holding.madeIn = stackAt(construct.returnAddress);
     markMargins(holding);
-    if (holding.canBeFollowed &&
-        isWorthMaking(ledger_, holding)) {
+    if (holding.canBeFollowed && isWorthMaking(ledger_, holding)) {
       markUnwritten(holding);
       if (event.use != Use::User) // That has no host side to remember.
         follow(holding);
@@ -404,9 +404,8 @@ void ferry::startChecker() {
   using check::Checker;
   check::startFindings();
   activity::subscribe(immortal<Checker>());
-  check::watchHostBlocks([](HostRange memory, const void *caller) {
-    immortal<Checker>().onHostFree(memory, caller);
-  });
+  check::watchHostBlocks(
+      [](HostRange memory, const void *caller) { immortal<Checker>().onHostFree(memory, caller); });
   check::hookProgramCode();
   atFork(
       ForkStep::Checker, [] { immortal<Checker>().lockForFork(); },

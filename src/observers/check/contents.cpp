@@ -67,8 +67,8 @@ Contents::Change Contents::look(Side side, HostRange part, Reader read, bool isO
   Copy &own = of(side), &other = of(side == Side::Host ? Side::Device : Side::Host);
   Change change{ByteSet::noneOf(part)};
   const HostRange words = part.empty() ? HostRange() : wordsOf(part);
-  const auto now = std::make_unique_for_overwrite<uint64_t[]>(
-      std::min(words.size(), kPieceSize) / kWordSize);
+  const auto now =
+      std::make_unique_for_overwrite<uint64_t[]>(std::min(words.size(), kPieceSize) / kWordSize);
   for (HostAddress begin = words.begin; begin < words.end; begin = begin + kPieceSize) {
     const HostRange piece = words.intersect(HostRange::ofSize(begin, kPieceSize));
     const HostRange wanted = piece.intersect(part);

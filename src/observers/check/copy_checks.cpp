@@ -35,9 +35,11 @@ void CopyChecks::checkItem(const Construct &construct, const ItemEvent &event, H
   }
 }
 
-void CopyChecks::checkSkippedUpload(const Construct &construct, const ItemEvent &event, Holding &holding) {
+void CopyChecks::checkSkippedUpload(const Construct &construct, const ItemEvent &event,
+                                    Holding &holding) {
   const Site site = ledger_.inventory.siteOf(construct);
-  const std::string *name = ledger_.inventory.nameOf(nameForUser(construct, event.range.begin, event.name));
+  const std::string *name =
+      ledger_.inventory.nameOf(nameForUser(construct, event.range.begin, event.name));
   if (!holding.isHostAlive)
     return report(
         {Mistake::FreedWhileMapped, "reused" + holding.key(), site, holding.name},
@@ -47,7 +49,8 @@ void CopyChecks::checkSkippedUpload(const Construct &construct, const ItemEvent 
   // An implicit map asks for nothing, so on a CPU device it matters only what the kernel reads.
   const HostRange part = event.range.intersect(holding.home);
   if ((event.type.any(MapType::Implicit) && holding.memory->isInProcess) || !holding.contents ||
-      (holding.isSealed && holding.isBehind) || !isNew({Mistake::StaleDeviceCopy, holding.key()}) || !isWorthLooking(ledger_, site, holding.name, part.size()))
+      (holding.isSealed && holding.isBehind) || !isNew({Mistake::StaleDeviceCopy, holding.key()}) ||
+      !isWorthLooking(ledger_, site, holding.name, part.size()))
     return;
   catchUp(ledger_, holding, part);
   if (std::optional<HostAddress> change = holding.contents->newer(Side::Host).firstIn(part)) {
@@ -116,7 +119,8 @@ void CopyChecks::beforeTransfer(const Construct &construct, const TransferEvent 
     // What a region maps for itself has been paid for as it was made.
     Holding &holding = *end.holding;
     if (!holding.isRegionLocal &&
-        !isWorthLooking(ledger_, site, holding.name, (holding.contents ? end.part : holding.home).size()))
+        !isWorthLooking(ledger_, site, holding.name,
+                        (holding.contents ? end.part : holding.home).size()))
       stopFollowing(ledger_, holding);
     else if (follow(holding))
       catchUp(ledger_, holding, end.part);
@@ -148,7 +152,8 @@ void CopyChecks::afterTransfer(const Construct &construct, const TransferEvent &
     afterWrite(construct, event, to);
 }
 
-void CopyChecks::afterWrite(const Construct &construct, const TransferEvent &event, const End &end) {
+void CopyChecks::afterWrite(const Construct &construct, const TransferEvent &event,
+                            const End &end) {
   Holding &holding = *end.holding;
   Contents::Change change = lookAtDevice(ledger_, holding, end.part);
   if (event.purpose == TransferEvent::Purpose::Attachment)
@@ -177,8 +182,8 @@ void CopyChecks::afterRead(const Construct &construct, const TransferEvent &even
   Holding &holding = *end.holding;
   const Site site = ledger_.inventory.siteOf(construct);
   const bool isWhole = event.rows.count <= 1;
-  const bool hasUnwritten = holding.contents && isWhole &&
-                            event.destinationDevice == kHostDevice && checkDownload(site, end);
+  const bool hasUnwritten = holding.contents && isWhole && event.destinationDevice == kHostDevice &&
+                            checkDownload(site, end);
   holding.wasPutToUse = true;
   holding.wasCopied |= end.isMirrored;
   holding.isCopiedBackInPart |= holding.isLeaving && end.isMirrored;
@@ -194,14 +199,16 @@ void CopyChecks::afterRead(const Construct &construct, const TransferEvent &even
            {"add 'target update to' after the change, or copy back only what kernels change"});
   if (end.part == holding.home && isWhole)
     holding.isHostUnseen = false;
-  if (end.part == holding.home && holding.contents && !holding.contents->newer(Side::Device).first())
+  if (end.part == holding.home && holding.contents &&
+      !holding.contents->newer(Side::Device).first())
     ledger_.inventory.changed.erase(&holding);
   touch(construct, end, Side::Host, true, std::move(change.bytes), holding.isLeaving);
 }
 
 bool CopyChecks::checkDownload(const Site &site, const End &source) {
   const Holding &holding = *source.holding;
-  const Bytes bytes(holding.contents->lastSeen(Side::Device, source.part.begin), source.part.size());
+  const Bytes bytes(holding.contents->lastSeen(Side::Device, source.part.begin),
+                    source.part.size());
   pointers_.noteDownload(holding, source.part);
   // One word may be the padding of a struct.
   const std::optional<size_t> unwritten = findUnwritten(bytes, holding.onDevice(source.part.begin),
@@ -222,8 +229,8 @@ void CopyChecks::touch(const Construct &construct, const End &end, Side side, bo
                        ByteSet bytes, bool isByCount) {
   const bool isByRegion = isByCount && construct.kind == ConstructKind::Target;
   if (races_.matter() && (side == Side::Host || !isByRegion))
-    races_.note({Touch::Actor::Copy, ledger_.inventory.siteOf(construct), side, writes, *end.holding,
-                 std::move(bytes), isByCount, isByRegion},
+    races_.note({Touch::Actor::Copy, ledger_.inventory.siteOf(construct), side, writes,
+                 *end.holding, std::move(bytes), isByCount, isByRegion},
                 end.holding->memory->isInProcess);
 }
 

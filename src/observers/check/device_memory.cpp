@@ -45,7 +45,8 @@ bool setAccessible(DeviceRange pages, bool isAccessible) {
 DeviceAddress GuardedMemory::take(size_t size, size_t alignment) {
   // An access that a fault places at the start of a page may have begun before it.
   constexpr size_t kWidestAccess = 64;
-  const size_t lastPart = (size - 1) % alignment + 1 + (alignment <= kWidestAccess ? kWidestAccess : 0);
+  const size_t lastPart =
+      (size - 1) % alignment + 1 + (alignment <= kWidestAccess ? kWidestAccess : 0);
   const size_t offset = (lastPart - size) & (pageSize() - 1);
   size = llvm::alignTo(offset + size, pageSize());
   const SignalsHeld held;

@@ -21,18 +21,18 @@ auto deviceReader(const Holding &holding) {
 } // namespace
 
 bool isWorthLooking(Ledger &ledger, const Site &site, const void *subject, size_t bytes) {
-  return bytes <= kSmallData || ledger.forContents.claim(site.returnAddress,
-                                                         HostAddress(subject).value(),
-                                                         costOfLooking(bytes)) != 0;
+  return bytes <= kSmallData ||
+         ledger.forContents.claim(site.returnAddress, HostAddress(subject).value(),
+                                  costOfLooking(bytes)) != 0;
 }
 
 bool isWorthMaking(Ledger &ledger, const Holding &holding) {
   const size_t size = holding.range.size();
   // Apart from the count of the site's copies.
   const uint64_t subject = HostAddress(holding.name).value() + 1;
-  return size <= kSmallData ||
-         (size <= kLargestFollowed &&
-          ledger.forContents.claim(holding.madeAt.returnAddress, subject, 3 * costOfLooking(size)) != 0);
+  return size <= kSmallData || (size <= kLargestFollowed &&
+                                ledger.forContents.claim(holding.madeAt.returnAddress, subject,
+                                                         3 * costOfLooking(size)) != 0);
 }
 
 bool follow(Holding &holding) {

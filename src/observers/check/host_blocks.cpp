@@ -41,7 +41,8 @@ void *noteAllocated(void *block, size_t size, const void *returnAddress) {
   Shard &shard = shardOf(block);
   Locked locked(shard.lock);
   // Code that is not redirected has freed these.
-  for (auto old = shard.firstOver(memory); old != shard.byBegin.end(); old = shard.firstOver(memory))
+  for (auto old = shard.firstOver(memory); old != shard.byBegin.end();
+       old = shard.firstOver(memory))
     shard.byBegin.erase(old);
   shard.byBegin[memory.begin] = {memory, returnAddress};
   return block;

@@ -14,8 +14,9 @@ namespace {
 Error forEachVariable(const Module &module,
                       llvm::function_ref<void(HostRange, llvm::StringRef)> visit) {
   using namespace llvm::ELF;
-  FERRY_TRY_ASSIGN(auto bytes, llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
-                                   module.isProgram ? "/proc/self/exe" : module.path, false, false)));
+  FERRY_TRY_ASSIGN(auto bytes,
+                   llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
+                       module.isProgram ? "/proc/self/exe" : module.path, false, false)));
   FERRY_TRY_ASSIGN(auto file, llvm::object::ELF64LEFile::create(bytes->getBuffer()));
   FERRY_TRY_ASSIGN(auto sections, file.sections());
   for (const auto &section : sections) {
@@ -53,9 +54,9 @@ std::optional<HostExtents::Extent> HostExtents::exceededVariable(HostRange secti
   if (after == variables.begin() || !after[-1].memory.contains(section.begin) ||
       after[-1].memory.contains(section))
     return std::nullopt;
-  return Extent{after[-1].memory, format("the variable '{0}' of {1} bytes",
-                                         llvm::demangle(after[-1].description),
-                                         after[-1].memory.size())};
+  return Extent{after[-1].memory,
+                format("the variable '{0}' of {1} bytes", llvm::demangle(after[-1].description),
+                       after[-1].memory.size())};
 }
 
 void HostExtents::check(const Holding &holding) {
@@ -65,8 +66,8 @@ void HostExtents::check(const Holding &holding) {
     if (!block->memory.contains(section) && isNew({Mistake::OutsideHostBlock, holding.key()}))
       exceeded = {block->memory, format("the {0} bytes allocated {1}", block->memory.size(),
                                         Site{nullptr, block->returnAddress}.describe())};
-  } else if (allowance_.claim(holding.madeAt.returnAddress,
-                              HostAddress(holding.name).value(), Cost(10)) != 0 &&
+  } else if (allowance_.claim(holding.madeAt.returnAddress, HostAddress(holding.name).value(),
+                              Cost(10)) != 0 &&
              !(exceeded = exceededVariable(section))) {
     if (std::optional<CallStack::Frame> caller = presentStack().callerOfHolder(section.begin);
         caller && section.end > caller->bottom)
@@ -75,13 +76,13 @@ void HostExtents::check(const Holding &holding) {
   if (!exceeded)
     return;
   const bool isBefore = section.begin < exceeded->memory.begin;
-  report({Mistake::OutsideHostBlock, holding.key(), holding.madeAt, holding.name},
-         format("{0} {1} {2} bytes {3} of {4}", holding.describe(), isBefore ? "begins" : "reaches",
-                isBefore ? exceeded->memory.begin - section.begin
-                         : section.end - exceeded->memory.end,
-                isBefore ? "before the start" : "past the end", exceeded->description),
-         {"copies of it read and overwrite other host data; a section is [first:length], in "
-          "elements"});
+  report(
+      {Mistake::OutsideHostBlock, holding.key(), holding.madeAt, holding.name},
+      format("{0} {1} {2} bytes {3} of {4}", holding.describe(), isBefore ? "begins" : "reaches",
+             isBefore ? exceeded->memory.begin - section.begin : section.end - exceeded->memory.end,
+             isBefore ? "before the start" : "past the end", exceeded->description),
+      {"copies of it read and overwrite other host data; a section is [first:length], in "
+       "elements"});
 }
 
 } // namespace ferry::check

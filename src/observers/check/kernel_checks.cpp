@@ -55,8 +55,7 @@ void KernelChecks::watchHolding(Watch &watch, const KernelSite &kernel, Holding 
     return;
   const Cause unwritten{Mistake::UnwrittenRead, holding.key(), kernel.site, holding.name};
   // Another kernel may be writing it just now.
-  if (holding.use != Storage::Use::Global && holding.runningKernels == 1 &&
-      !holding.isTainted)
+  if (holding.use != Storage::Use::Global && holding.runningKernels == 1 && !holding.isTainted)
     watch.add({.rule = Rule::Unwritten,
                .range = asAccessed(holding.range),
                .onSighting = [&, unwritten](const Sighting &sighting) {
@@ -74,7 +73,7 @@ void KernelChecks::watchHolding(Watch &watch, const KernelSite &kernel, Holding 
     return;
   Subject stale{Rule::Stale, &holding.contents->newer(Side::Host), holding.home,
                 holding.range.begin.value() - holding.home.begin.value(),
- holding.contents->lastSeen(Side::Host, holding.home.begin)};
+                holding.contents->lastSeen(Side::Host, holding.home.begin)};
   stale.onSighting = [&, unwritten](const Sighting &sighting) {
     if (isNew(unwritten) && !holding.skippedUpload)
       report(staleRead(kernel, holding),
@@ -152,10 +151,12 @@ void KernelChecks::before(Region &region, const LaunchEvent &event, const Device
     else
       follow(*holding);
 
-  // A launch that differs in any of these ways is counted apart, and so starts with turns of its own.
+  // A launch that differs in any of these ways is counted apart, and so starts with turns of its
+  // own.
   const bool isAmongRivals = races_.hasRivals();
-  const uint64_t circumstances = (region.unmapped.empty() ? 0 : 1) | (isAmongRivals ? 2 : 0) |
-                                 (llvm::any_of(llvm::make_pointee_range(used), mayReadStale) ? 4 : 0);
+  const uint64_t circumstances =
+      (region.unmapped.empty() ? 0 : 1) | (isAmongRivals ? 2 : 0) |
+      (llvm::any_of(llvm::make_pointee_range(used), mayReadStale) ? 4 : 0);
   const uint64_t count =
       !region.isLookedAt || hopelessSites_.contains(site.returnAddress)
           ? 0
@@ -184,7 +185,8 @@ void KernelChecks::after(const Region &region, const DeviceMemory &memory) {
       continue;
     }
     ByteSet changed = lookAtDevice(ledger_, *holding, holding->home).bytes;
-    if (holding->skippedUpload && holding->skippedUpload->site.returnAddress == region.kernel.site.returnAddress)
+    if (holding->skippedUpload &&
+        holding->skippedUpload->site.returnAddress == region.kernel.site.returnAddress)
       reportSkippedUpload(*holding);
     const bool writes = changed.first().has_value();
     // It may have written what an earlier kernel did, which no comparison shows.

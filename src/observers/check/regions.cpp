@@ -18,8 +18,8 @@ const Region::Item *Region::itemIn(const Storage &storage) const {
 void Regions::noteEntering(const Construct &construct, const ItemEvent &event) {
   if (event.mapping.device)
     of(construct).items.try_emplace(event.mapping.device.value(),
-                                     event.type.any(MapType::Implicit) ? HostRange() : event.range,
-                                     !event.range.empty() && event.type.any(MapType::To));
+                                    event.type.any(MapType::Implicit) ? HostRange() : event.range,
+                                    !event.range.empty() && event.type.any(MapType::To));
   else if (event.action == ItemAction::Absent && event.range.empty() && event.base)
     of(construct).unmapped.emplace(event.base.value(), ledger_.inventory.nameOf(event.name));
 }
@@ -39,7 +39,8 @@ std::vector<Holding *> Regions::holdingsOf(const Construct &construct, const Lau
     add(DeviceAddress(mapping));
   for (uint64_t word : launch.words)
     add(DeviceAddress(word));
-  std::vector<Holding *> globals(ledger_.inventory.globals.begin(), ledger_.inventory.globals.end());
+  std::vector<Holding *> globals(ledger_.inventory.globals.begin(),
+                                 ledger_.inventory.globals.end());
   sortByAge(globals);
   for (Holding *global : globals)
     if (global->deviceNumber == construct.device)

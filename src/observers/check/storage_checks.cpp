@@ -13,8 +13,8 @@ bool checkRelease(Ledger &ledger, Holding &holding) {
     reportOutside({{}, holding.lastKernel}, holding, *stray, true);
   const Cause cause{Mistake::DroppedResults, holding.key(), holding.freedAt, holding.name};
   if (holding.use != Storage::Use::Mapping || !holding.contents || !holding.isHostAlive ||
-      !(holding.isBehind || holding.isHostUnseen || ledger.inventory.changed.contains(&holding)) || !isNew(cause) ||
-      !isNew({Mistake::StaleHostCopy, holding.key()}) ||
+      !(holding.isBehind || holding.isHostUnseen || ledger.inventory.changed.contains(&holding)) ||
+      !isNew(cause) || !isNew({Mistake::StaleHostCopy, holding.key()}) ||
       !isWorthLooking(ledger, holding.freedAt, holding.name, holding.range.size()))
     return false;
   catchUp(ledger, holding, holding.home);
@@ -120,7 +120,8 @@ void reportLeaks(Ledger &ledger) {
 
 void reportSkippedUpload(Holding &holding) {
   const auto [site, name, change] = *std::exchange(holding.skippedUpload, std::nullopt);
-  if (*holding.contents->lastSeen(Side::Host, change) != *holding.contents->lastSeen(Side::Device, change))
+  if (*holding.contents->lastSeen(Side::Host, change) !=
+      *holding.contents->lastSeen(Side::Device, change))
     report({Mistake::StaleDeviceCopy, holding.key(), site, name},
            format("'to' of {0} {1} copies nothing, as it is present, but the host has changed {2} "
                   "since it was sent",
@@ -144,7 +145,8 @@ void reportUseAfterFree(const char *who, const Site &site, const char *verb, con
                         DeviceAddress address) {
   bool isMapping = freed.use != Storage::Use::User;
   report({Mistake::UseAfterFree, freed.key(), site, freed.name},
-         format("{0} {1} {2} freed device memory: {3}", who, site.describe(), verb, freed.describeRelative(address)),
+         format("{0} {1} {2} freed device memory: {3}", who, site.describe(), verb,
+                freed.describeRelative(address)),
          {format("it was {0} {1}", isMapping ? "unmapped" : "freed", freed.freedAt.describe()),
           isMapping ? "keep it mapped for as long as its device address is used, also through an "
                       "attached pointer"

@@ -62,7 +62,8 @@ void markUnwritten(const Holding &holding) {
 }
 
 std::optional<size_t> findUnwritten(Bytes bytes, DeviceAddress address, size_t words) {
-  size_t skipped = std::min(bytes.size(), (kPatternSize - address.value() % kPatternSize) % kPatternSize);
+  size_t skipped =
+      std::min(bytes.size(), (kPatternSize - address.value() % kPatternSize) % kPatternSize);
   static_assert(sizeof(wchar_t) == kPatternSize, "wmemchr is the library's fast search for a word");
   std::wstring_view all(reinterpret_cast<const wchar_t *>(bytes.data() + skipped),
                         (bytes.size() - skipped) / kPatternSize);

@@ -1,5 +1,5 @@
-// New device memory is filled with a pattern, which reads as a NaN in both float and double, so that
-// what nobody has written can be told later.
+// New device memory is filled with a pattern, which reads as a NaN in both float and double, so
+// that what nobody has written can be told later.
 #pragma once
 
 #include "observers/check/inventory.h"

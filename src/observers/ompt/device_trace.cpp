@@ -179,7 +179,8 @@ void DeviceTrace::add(ompt_record_ompt_t record, bool prefersEmi) {
   std::unique_lock locked(lock_);
   const uint64_t selected = selected_.value_or(kTracedEvents);
   const uint64_t emi = eventBit(emiFormOf(record.type));
-  if ((selected & eventBit(record.type)) == 0 || ((selected & emi) != 0 && (prefersEmi || (named_ & emi) != 0)))
+  if ((selected & eventBit(record.type)) == 0 ||
+      ((selected & emi) != 0 && (prefersEmi || (named_ & emi) != 0)))
     record.type = emiFormOf(record.type);
   // There is no room for what the tool does in order to make room.
   if (!isRecording_ || isRequesting_ || (selected & eventBit(record.type)) == 0)

@@ -33,7 +33,8 @@ Tool *Tool::connect() {
 bool Tool::asksForDeviceEvents() const {
   return std::ranges::any_of(
       std::array{ompt_callback_device_initialize, ompt_callback_device_finalize,
-                 ompt_callback_device_load, ompt_callback_device_unload, ompt_callback_target_map, ompt_callback_target_map_emi, ompt_callback_target, ompt_callback_target_emi,
+                 ompt_callback_device_load, ompt_callback_device_unload, ompt_callback_target_map,
+                 ompt_callback_target_map_emi, ompt_callback_target, ompt_callback_target_emi,
                  ompt_callback_target_data_op, ompt_callback_target_data_op_emi,
                  ompt_callback_target_submit, ompt_callback_target_submit_emi},
       [&](ompt_callbacks_t event) { return callback<ompt_callback_t>(event) != nullptr; });

@@ -56,7 +56,8 @@ unsigned mapFlagsOf(const ItemEvent &event) {
                    (type.any(MapType::From) ? ompt_target_map_flag_from : 0) |
                    (type.any(MapType::Delete) ? ompt_target_map_flag_delete : 0);
   if (flags == 0)
-    flags = event.phase == MapPhase::Enter ? ompt_target_map_flag_alloc : ompt_target_map_flag_release;
+    flags =
+        event.phase == MapPhase::Enter ? ompt_target_map_flag_alloc : ompt_target_map_flag_release;
   return flags | (type.any(MapType::Implicit) ? ompt_target_map_flag_implicit : 0);
 }
 

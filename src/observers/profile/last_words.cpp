@@ -81,7 +81,8 @@ void LastWordsLock::lock() FERRY_DYNAMIC_LOCKING {
   putsSignalsOff.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   Backoff backoff;
-  for (const void *none = nullptr; !holder_.compare_exchange_weak(none, &putsSignalsOff); none = nullptr)
+  for (const void *none = nullptr; !holder_.compare_exchange_weak(none, &putsSignalsOff);
+       none = nullptr)
     backoff.pause();
 }
 

@@ -75,8 +75,12 @@ public:
     if (const InEvent inEvent; inEvent && isTracing_ && !event.hostTask) {
       const uint64_t began = now();
       Locked locked(lock_);
-      trace_.add({.track = Slice::Track::Thread, .name = "nowait", .quotedLabel = "\"task\"",
-                  .begin = began, .end = now(), .device = kHostDevice,
+      trace_.add({.track = Slice::Track::Thread,
+                  .name = "nowait",
+                  .quotedLabel = "\"task\"",
+                  .begin = began,
+                  .end = now(),
+                  .device = kHostDevice,
                   .makesTask = event.number});
     }
   }
@@ -110,9 +114,13 @@ public:
       return;
     const Site &site = *inFlight.site;
     Locked locked(lock_);
-    trace_.add({.track = Slice::Track::Thread, .name = site.place->construct.c_str(),
-                .quotedLabel = site.quotedLabel, .begin = inFlight.constructBegan, .end = now(),
-                .device = construct.device, .doesTask = inFlight.task});
+    trace_.add({.track = Slice::Track::Thread,
+                .name = site.place->construct.c_str(),
+                .quotedLabel = site.quotedLabel,
+                .begin = inFlight.constructBegan,
+                .end = now(),
+                .device = construct.device,
+                .doesTask = inFlight.task});
   }
 
   void storageAcquired(const Construct &construct, const StorageEvent &event) override {
@@ -122,7 +130,8 @@ public:
     using Use = StorageEvent::Use;
     if (event.use == Use::Association || event.use == Use::Global || event.device == kHostDevice)
       return;
-    bool isRepeat = findsWaste_ && waste_.repeatsFreed(event) && !isInDescriptor(construct, event.host);
+    bool isRepeat =
+        findsWaste_ && waste_.repeatsFreed(event) && !isInDescriptor(construct, event.host);
     const char *name = nameForUser(construct, event.host, event.name);
     Tally cost{1, event.storage.size(), event.nanoseconds};
     Site &site = siteOf(construct);
@@ -149,7 +158,8 @@ public:
     int32_t device = std::max(event.sourceDevice, event.destinationDevice);
     inFlight.isDescriptor = isInDescriptor(construct, hostRangeOf(event).begin);
     if (findsWaste_)
-      inFlight.check = inFlight.isDescriptor ? WasteFinder::Check() : waste_.beforeCopy(event, readerOf(device));
+      inFlight.check =
+          inFlight.isDescriptor ? WasteFinder::Check() : waste_.beforeCopy(event, readerOf(device));
     inFlight.workBegan = now();
   }
 
@@ -166,7 +176,8 @@ public:
     bool isDownload = event.destinationDevice == kHostDevice;
     Site &site = siteOf(construct);
     const HostRange host = hostRangeOf(event);
-    const char *name = flight.isDescriptor ? kDescriptorName : nameForUser(construct, host.begin, event.name);
+    const char *name =
+        flight.isDescriptor ? kDescriptorName : nameForUser(construct, host.begin, event.name);
 
     Locked locked(lock_);
     Costs &costs = site.costs;
@@ -183,7 +194,8 @@ public:
     if (findsWaste_ && !host.empty() && (isDownload || (outcome && outcome->restores)))
       sites_.uses.note(host, isDownload ? DataUse::CopiedBack : DataUse::Restored);
     if (isTracing_)
-      trace_.add({Slice::Track::Queue, isUpload     ? "to device"
+      trace_.add({Slice::Track::Queue,
+                  isUpload     ? "to device"
                   : isDownload ? "from device"
                                : "on device",
                   site.quotedLabel, flight.workBegan, ended,
@@ -215,8 +227,17 @@ public:
     Locked locked(lock_);
     site.costs.launches.nanoseconds += kernelTime;
     site.costs += {.teams = event.teams, .threads = event.threads};
-    trace_.add({Slice::Track::Queue, "kernel", site.quotedLabel, inFlight.workBegan, ended, construct.device,
-                "device_ns", kernelTime, {}, event.teams, event.threads});
+    trace_.add({Slice::Track::Queue,
+                "kernel",
+                site.quotedLabel,
+                inFlight.workBegan,
+                ended,
+                construct.device,
+                "device_ns",
+                kernelTime,
+                {},
+                event.teams,
+                event.threads});
   }
 
   void fatalError() override { finish("a fatal error"); }

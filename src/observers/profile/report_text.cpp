@@ -27,8 +27,8 @@ Row costRow(std::string label, llvm::StringRef construct, const Costs &costs, bo
   addCells(row, costs.allocations, std::to_string(costs.allocations.count));
   for (uint64_t count : {costs.teams, costs.threads})
     row.push_back(count == 0 || construct.empty() ? "-" : std::to_string(count));
-  const double bytes = static_cast<double>(costs.toDevice.bytes) + costs.fromDevice.bytes +
-                       costs.onDevice.bytes;
+  const double bytes =
+      static_cast<double>(costs.toDevice.bytes) + costs.fromDevice.bytes + costs.onDevice.bytes;
   row.push_back(costs.copyNanoseconds() == 0
                     ? "-"
                     : format("{0:f1} GB/s", bytes / static_cast<double>(costs.copyNanoseconds())));

@@ -69,7 +69,8 @@ Error notAProfile(llvm::StringRef text) {
   if (text.contains("\"traceEvents\""))
     return makeError(ErrorCode::InvalidArgument,
                      "it is a Chrome trace, not a Ferry profile; open it in Perfetto, merge "
- "traces with 'ferry report --trace FILE', and save profiles with 'ferry profile --json FILE'");
+                     "traces with 'ferry report --trace FILE', and save profiles with 'ferry "
+                     "profile --json FILE'");
   return makeError(ErrorCode::InvalidArgument,
                    "it is not a Ferry profile, which is UTF-8 JSON as 'ferry profile --json FILE' "
                    "saves it");

@@ -69,9 +69,9 @@ std::pair<Place, std::optional<CodeOffset>> Sites::placeOf(const Construct &cons
     return {place, std::nullopt};
   const CodeOffset code{module.path, call.value() - module.loadBias};
   llvm::StringRef path = module.isProgram ? program_invocation_name : module.path;
-  place.file = validText(source.lacksFile() ? source.name.str()
-                                            : format("{0}+{1:x}", llvm::sys::path::filename(path),
-                                                     code.offset));
+  place.file = validText(source.lacksFile()
+                             ? source.name.str()
+                             : format("{0}+{1:x}", llvm::sys::path::filename(path), code.offset));
   // flang names a region's variables even where it does not say where the region is.
   const bool isFortran = source.lacksFile() || construct.arguments.names;
   return {place, isFortran ? std::optional(code) : std::nullopt};

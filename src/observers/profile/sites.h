@@ -1,7 +1,7 @@
 // The running totals of each place in the program. It copies all text, since a library may be
 // unloaded before the report. Its size follows the program's code, not the length of the run.
-// The profiler's lock guards it. Sites and variables never move or go away. A signal handler may call
-// exit() at any time, so no handler runs while its structure changes.
+// The profiler's lock guards it. Sites and variables never move or go away. A signal handler may
+// call exit() at any time, so no handler runs while its structure changes.
 #pragma once
 
 #include "activity/construct.h"

@@ -75,11 +75,13 @@ const char *remedyByDataRegion(DataUse use) {
     return "put 'target data map(to: {0})' around the loop, with no 'always' inside, and "
            "'target update to({0})' after any change by the host";
   case DataUse::CopiedBack:
-    return "put 'target data map(tofrom: {0})' around the loop, with 'target update from' where the "
+    return "put 'target data map(tofrom: {0})' around the loop, with 'target update from' where "
+           "the "
            "host reads the data inside, and 'target update to' after it changes it";
   case DataUse::Restored:
     return "put 'target data map(alloc: {0})' around the loop, add 'always' to every map inside, "
-           "and leave it out only where the data has not changed on either side since its last copy";
+           "and leave it out only where the data has not changed on either side since its last "
+           "copy";
   }
   return "";
 }

@@ -23,7 +23,8 @@ std::string hashOf(llvm::ArrayRef<uint8_t> bytes) {
 }
 
 Error cannotWrite(llvm::StringRef folder, std::error_code cause) {
-  return makeError(ErrorCode::InvalidArgument, "cannot write in '{0}': {1}", folder, cause.message());
+  return makeError(ErrorCode::InvalidArgument, "cannot write in '{0}': {1}", folder,
+                   cause.message());
 }
 
 /// Writes a file of no lasting name, and has `name` give it one.
@@ -88,12 +89,14 @@ Expected<std::vector<uint8_t>> Folder::readPiece(llvm::StringRef hash, size_t si
   const std::string path = format("{0}/pieces/{1}", path_, hash);
   uint64_t found = 0;
   if (std::error_code cause = fs::file_size(path, found))
-    return makeError(ErrorCode::NotFound, "the record is damaged: '{0}': {1}", path, cause.message());
+    return makeError(ErrorCode::NotFound, "the record is damaged: '{0}': {1}", path,
+                     cause.message());
   if (found == size)
     if (auto file = llvm::MemoryBuffer::getFile(path, false, false))
       if (auto bytes = llvm::arrayRefFromStringRef((*file)->getBuffer()); hashOf(bytes) == hash)
         return bytes.vec();
-  return makeError(ErrorCode::InvalidArgument, "the record is damaged: '{0}' has been altered", path);
+  return makeError(ErrorCode::InvalidArgument, "the record is damaged: '{0}' has been altered",
+                   path);
 }
 
 Expected<std::vector<Record>> Folder::readRecords() const {

@@ -60,6 +60,7 @@ void forEachField(auto &record, auto visit)
   visit("ns", record.nanoseconds);
   visit("memory", record.memory);
   visit("host_memory", record.hostMemory);
+  visit("hidden_variables", record.hiddenVariables);
 }
 
 template <typename Field> json::Value write(const Field &field) {
@@ -107,9 +108,9 @@ template <typename Field> bool read(const json::Value &value, Field &field, json
   } else if constexpr (std::same_as<Field, DeviceAddress> || std::is_enum_v<Field> ||
                        std::same_as<Field, uint32_t> || std::same_as<Field, int32_t>) {
     const std::optional<uint64_t> number = value.getAsUINT64();
-    constexpr uint64_t kMost = std::is_enum_v<Field>     ? 2
+    constexpr uint64_t kMost = std::is_enum_v<Field>       ? 2
                                : std::is_integral_v<Field> ? INT32_MAX
-                                                         : UINT64_MAX;
+                                                           : UINT64_MAX;
     field = Field(number.value_or(0));
     return (number && *number <= kMost) || refuse(path, "expected a number in range");
   } else {
@@ -120,9 +121,11 @@ template <typename Field> bool read(const json::Value &value, Field &field, json
 bool areWellFormed(const Pieces &pieces, uint64_t size) {
   return size != 0 && size < cpu::kEndOfUserAddresses &&
          pieces.size() == llvm::divideCeil(size, kPieceSize) &&
-         llvm::all_of(pieces, [](const std::string &hash) {
-           return hash.size() == 32 && llvm::all_of(hash, llvm::isHexDigit);
-         });
+         llvm::all_of(
+             pieces,
+             [](const std::string &hash) {
+               return hash.size() == 32 && llvm::all_of(hash, llvm::isHexDigit);
+             });
 }
 
 bool isConsistent(const Record &record) {
@@ -132,11 +135,13 @@ bool isConsistent(const Record &record) {
   return areWellFormed(record.image, record.imageSize) && !record.imageRange.wraps() &&
          record.launch.deviceNumber < record.deviceCount && record.deviceCount <= kMostDevices &&
          hasOnes(record.launch.teams) && hasOnes(record.launch.threads) &&
-         llvm::all_of(record.memory, [&](const Memory &each) {
-           return std::exchange(last, each.range.end) <= each.range.begin && !each.range.wraps() &&
-                  areWellFormed(each.before, each.range.size()) &&
-                  areWellFormed(each.after, each.range.size());
-         });
+         llvm::all_of(
+             record.memory,
+             [&](const Memory &each) {
+               return std::exchange(last, each.range.end) <= each.range.begin &&
+                      !each.range.wraps() && areWellFormed(each.before, each.range.size()) &&
+                      areWellFormed(each.after, each.range.size());
+             });
 }
 
 /// The parser recurses for each bracket.
@@ -167,15 +172,17 @@ Expected<Record> parseRecord(llvm::StringRef text) {
   const std::optional<json::Value> all =
       isShallow(text) ? llvm::expectedToOptional(json::parse(text)) : std::nullopt;
   const json::Object *object = all ? all->getAsObject() : nullptr;
-  if (!all && (text.contains(kFormatName) || text.ltrim().starts_with("{\n \"abi\"") || text.empty()))
+  if (!all &&
+      (text.contains(kFormatName) || text.ltrim().starts_with("{\n \"abi\"") || text.empty()))
     return makeError(ErrorCode::InvalidArgument, "the record is truncated or damaged");
   if (!object || object->getString("format") != kFormatName)
     return makeError(ErrorCode::InvalidArgument, "it is not a record of 'ferry record'");
   const int64_t version = object->getInteger("version").value_or(0);
   if (version > kRecordVersion)
-    return makeError(ErrorCode::Unsupported,
-                     "the record has version {0}, and this Ferry reads version {1}; use a newer one",
-                     version, kRecordVersion);
+    return makeError(
+        ErrorCode::Unsupported,
+        "the record has version {0}, and this Ferry reads version {1}; use a newer one", version,
+        kRecordVersion);
   json::Path::Root root("record");
   Record record;
   if (!read(*all, record, root))

@@ -53,6 +53,8 @@ struct Record {
   std::vector<Memory> memory;
   /// The ways by which the kernel can reach host memory, which is not recorded.
   std::vector<std::string> hostMemory;
+  /// The image's variables whose addresses the driver does not give, and that are not recorded.
+  std::vector<std::string> hiddenVariables;
 };
 
 std::string saveRecord(const Record &record);

@@ -1,4 +1,5 @@
-// FERRY_RECORD: a listener that follows the device's blocks, and saves the launches that are asked for.
+// FERRY_RECORD: a listener that follows the device's blocks, and saves the launches that are asked
+// for.
 #include "activity/fortran_arrays.h"
 #include "activity/stream.h"
 #include "observers/observers.h"
@@ -81,8 +82,9 @@ public:
         (event.device == kHostDevice && event.kind == MemoryKind::Device))
       return;
     const std::lock_guard locked(traffic().mutex);
-    blocks_.add({isGlobal ? event.name : describeVariable(nameForUser(construct, event.host, event.name)),
-                 isGlobal, event.storage});
+    blocks_.add(
+        {isGlobal ? event.name : describeVariable(nameForUser(construct, event.host, event.name)),
+         isGlobal, event.storage});
   }
 
   void storageReleasing(const Construct &, const StorageEvent &event) override {
@@ -112,8 +114,9 @@ public:
       const bool isAlone =
           traffic().changed.wait_for(locked, kLongestWait, [] { return traffic().inFlight == 0; });
       if (!isAlone)
-        warn(format("other work is running beside the recorded launch at {0}, so its replay may differ",
-                    placeOf(construct, event.kernel)));
+        warn(format(
+            "other work is running beside the recorded launch at {0}, so its replay may differ",
+            placeOf(construct, event.kernel)));
       begin(construct, event, image, mapped ? mapped.mapped() : std::vector<DeviceAddress>());
     }
     ++traffic().inFlight;
@@ -184,14 +187,16 @@ private:
     Record &record = taking.record;
     record.teams = event.teams;
     record.threads = event.threads;
-    record.nanoseconds = event.nanoseconds.value_or(std::chrono::nanoseconds(ended - taking.began).count());
-    if (!succeeds(taking.snapshot.saveAfter(), record) || !succeeds(folder_.addRecord(record), record))
+    record.nanoseconds =
+        event.nanoseconds.value_or(std::chrono::nanoseconds(ended - taking.began).count());
+    if (!succeeds(taking.snapshot.saveAfter(), record) ||
+        !succeeds(folder_.addRecord(record), record))
       return;
     if (!record.hostMemory.empty())
       warn(format("the kernel at {0} can reach host memory, through {1}; that is not recorded",
                   record.place, record.hostMemory.front()));
-    const std::string line = messageLine(
-        "record", format("{0}: launch {1} of {2}", record.place, record.launchNumber, record.kernel));
+    const std::string line = messageLine("record", format("{0}: launch {1} of {2}", record.place,
+                                                          record.launchNumber, record.kernel));
     report_.append(line);
     if (options_.reports && !report_.isWanted())
       printMessage(line);

@@ -13,7 +13,8 @@ namespace {
 
 /// Visits all of an ELF image's variables, and says which are the program's and can change. Those
 /// that the host cannot name are in no table of Ferry's.
-Error forEachVariable(llvm::StringRef image, llvm::function_ref<void(llvm::StringRef, bool)> visit) {
+Error forEachVariable(llvm::StringRef image,
+                      llvm::function_ref<void(llvm::StringRef, bool)> visit) {
   using namespace llvm::ELF;
   FERRY_TRY_ASSIGN(auto file, llvm::object::ELF64LEFile::create(image));
   FERRY_TRY_ASSIGN(auto sections, file.sections());
@@ -30,8 +31,8 @@ Error forEachVariable(llvm::StringRef image, llvm::function_ref<void(llvm::Strin
       const llvm::StringRef name = names.substr(symbol.st_name).split('\0').first;
       visit(name, (sections[symbol.st_shndx].sh_flags & SHF_WRITE) != 0 &&
                       !section.starts_with(".data.rel.ro") && !section.contains("shared") &&
-                      !name.starts_with("__") && !name.starts_with(".") &&
-                      !name.contains("ompx") && !name.contains("__llvm_libc"));
+                      !name.starts_with("__") && !name.starts_with(".") && !name.contains("ompx") &&
+                      !name.contains("__llvm_libc"));
     }
   }
   return Error::success();
@@ -70,10 +71,12 @@ const Memory *Blocks::find(DeviceAddress pointer) const {
 }
 
 void Snapshot::addVariables(Image &image, llvm::StringRef imageBytes, const Blocks &blocks) {
-  auto add = [&](llvm::StringRef name, bool canChange) {
+  auto add = [&](llvm::StringRef name, bool canChange, bool isOwn = true) {
     if (!canChange && !record_.anchor.empty())
       return;
     std::optional<DeviceRange> range = llvm::expectedToOptional(image.findGlobal(name));
+    if (!range && canChange && isOwn)
+      record_.hiddenVariables.push_back(name.str());
     if (!range || range->empty())
       return;
     if (record_.anchor.empty()) {
@@ -81,20 +84,27 @@ void Snapshot::addVariables(Image &image, llvm::StringRef imageBytes, const Bloc
       record_.anchorAddress = range->begin;
     }
     if (canChange)
-      if (auto [entry, isNew] = reached_.try_emplace(range->begin, name.str(), true, *range, range->begin); isNew)
+      if (auto [entry, isNew] =
+              reached_.try_emplace(range->begin, name.str(), true, *range, range->begin);
+          isNew)
         unsaved_.push_back(&entry->second);
   };
   // PTX and bitcode have no such table.
   llvm::consumeError(forEachVariable(imageBytes, add));
   for (const Memory &block : llvm::make_second_range(blocks.all()))
     if (block.isGlobal)
-      add(block.name, true);
+      add(block.name, true, false);
 }
 
 void Snapshot::follow(uint64_t word, const Blocks &blocks, const std::string &holder) {
   constexpr uint64_t kLowestAddress = 0x10000;
   const DeviceAddress pointer(word);
-  if (word < kLowestAddress || word >= cpu::kEndOfUserAddresses || record_.imageRange.contains(pointer))
+  if (word < kLowestAddress || word >= cpu::kEndOfUserAddresses ||
+      record_.imageRange.contains(pointer))
+    return;
+  if (auto after = reached_.upper_bound(pointer); after != reached_.begin() &&
+                                                  std::prev(after)->second.isGlobal &&
+                                                  std::prev(after)->second.range.contains(pointer))
     return;
   const Memory *block = blocks.find(pointer);
   if (block && !block->isGlobal) {

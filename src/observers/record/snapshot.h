@@ -31,7 +31,8 @@ private:
 class Snapshot {
 public:
   Snapshot(const Folder &folder, Device &device, Record &record)
-      : folder_(folder), isInProcess_(device.properties().isInProcess), copier_(device), record_(record) {}
+      : folder_(folder), isInProcess_(device.properties().isInProcess), copier_(device),
+        record_(record) {}
 
   /// Saves the image, its variables, and all that they, the arguments and `mapped` lead to.
   Error saveBefore(Image &image, llvm::StringRef imageBytes, const Blocks &blocks,

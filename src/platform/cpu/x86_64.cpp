@@ -30,7 +30,8 @@ SystemResult callSystem(long number, const SystemArguments &arguments) {
 
 SystemArguments argumentsOf(const void *context) {
   auto at = [&](int name) {
-    return static_cast<uintptr_t>(static_cast<const ucontext_t *>(context)->uc_mcontext.gregs[name]);
+    return static_cast<uintptr_t>(
+        static_cast<const ucontext_t *>(context)->uc_mcontext.gregs[name]);
   };
   return {at(REG_RDI), at(REG_RSI), at(REG_RDX), at(REG_R10), at(REG_R8), at(REG_R9)};
 }

@@ -3,12 +3,15 @@
 #include "test/drivers/simulator/interface.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Error.h"
 #include "llvm/Support/MD5.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <set>
+#include <unistd.h>
 
 namespace ferry::fake {
 namespace {
@@ -47,6 +50,22 @@ bool hasKernels(std::string_view code, std::span<const std::string> names) {
          });
 }
 
+// A record holds only the image, so the code of a program that is being recorded is kept here.
+std::filesystem::path keptCodeOf(const std::string &digest) {
+  return std::filesystem::temp_directory_path() /
+         ("ferry-simulated-" + std::to_string(getuid()) + "-" + digest);
+}
+
+std::string keep(std::string code, const std::string &digest) {
+  if (getenv("FERRY_RECORD") || getenv("LIBOMPTARGET_RECORD"))
+    llvm::consumeError(
+        llvm::writeToOutput(keptCodeOf(digest).string(), [&](llvm::raw_ostream &out) {
+          out << code;
+          return llvm::Error::success();
+        }));
+  return code;
+}
+
 } // namespace
 
 std::string findCode(const ElfFile &image, std::span<const std::string> kernelNames) {
@@ -64,11 +83,14 @@ std::string findCode(const ElfFile &image, std::span<const std::string> kernelNa
       return section ? file->contents(*section) : "";
     };
     if (std::string_view code = sectionFor(digest); !code.empty())
-      return std::string(code);
+      return keep(std::string(code), digest);
     if (std::string_view code = sectionFor(kBitcodeName); hasKernels(code, kernelNames))
       madeFromBitcode = code;
   }
-  return madeFromBitcode;
+  if (!madeFromBitcode.empty())
+    return keep(madeFromBitcode, digest);
+  auto kept = llvm::MemoryBuffer::getFile(keptCodeOf(digest).string());
+  return kept ? (*kept)->getBuffer().str() : "";
 }
 
 } // namespace ferry::fake

@@ -180,6 +180,7 @@ void simulate(const Launch &launch) {
       .dynamicSharedOffset = load<uint64_t>(code->symbol(simulator::kDynamicSharedOffset)),
       .dynamicSharedBytes = launch.dynamicSharedBytes,
       .patience = std::chrono::seconds(settings().patienceSeconds),
+      .heapBytes = launch.heapBytes,
       .runsInLockstep = module.vendor() == Vendor::Amd,
       .packet = launch.packet.data(),
       .argumentBlock = launch.arguments.data(),

@@ -13,8 +13,9 @@ struct Launch {
   Kernel *kernel;
   std::array<uint32_t, 3> blocks, threads;
   uint32_t dynamicSharedBytes;
-  std::string arguments; // As the kernel's parameters lay them out, with AMD's implicit ones.
-  std::string packet;    // AMD's dispatch packet.
+  std::string arguments;       // As the kernel's parameters lay them out, with AMD's implicit ones.
+  std::string packet;          // AMD's dispatch packet.
+  size_t heapBytes = SIZE_MAX; // Of CUDA's malloc.
 
   uint64_t blockCount() const { return uint64_t(blocks[0]) * blocks[1] * blocks[2]; }
   uint64_t threadCount() const { return uint64_t(threads[0]) * threads[1] * threads[2]; }

@@ -273,6 +273,7 @@ CUDA_API cuLaunchKernel(CUfunction function, unsigned blocksX, unsigned blocksY,
   FAKE_TRY(checkLimits(launch, function));
   FAKE_TRY(readArguments(launch, pointers, extra));
   contextOf(stream->device)->hasLaunched = true;
+  launch.heapBytes = contextOf(stream->device)->limits[CU_LIMIT_MALLOC_HEAP_SIZE];
   WorkPtr work = nextWork(stream, Work::Kernel);
   prepareLaunch(std::move(launch), work);
   enqueue(stream, work);

@@ -1,4 +1,4 @@
-// printf and assert, which the CUDA driver supplies. Its malloc and free are the host's here.
+// printf, assert and malloc, which the CUDA driver supplies. Its free is the host's here.
 #include "test/drivers/simulator/instructions.h"
 
 #include <cstdio>
@@ -55,10 +55,16 @@ void failAssertion(const char *text, const char *file, uint32_t line, const char
                llvm::formatv("{}:{}: {}: Assertion `{}` failed.", file, line, function, text)});
 }
 
+// Blocks are not added up, so only one that is larger than the whole heap fails.
+void *allocateOnDevice(uint64_t size) {
+  return size > ownGrid().heapBytes ? nullptr : malloc(size);
+}
+
 } // namespace
 
 void addCudaDeviceLibrary(InstructionSet &set) {
-  set.insert({{"vprintf", printOnDevice}, {"__assertfail", failAssertion}});
+  set.insert(
+      {{"vprintf", printOnDevice}, {"__assertfail", failAssertion}, {"malloc", allocateOnDevice}});
 }
 
 } // namespace ferry::simulator

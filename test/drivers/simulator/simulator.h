@@ -23,6 +23,7 @@ struct Grid {
   uint64_t dynamicSharedOffset, dynamicSharedBytes;
   // A kernel that has only read unchanging memory for this long is deadlocked.
   std::chrono::seconds patience;
+  uint64_t heapBytes; // Of CUDA's malloc.
 
   // AMD alone.
   bool runsInLockstep;

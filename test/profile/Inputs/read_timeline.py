@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
 events = json.loads(Path(sys.argv[1]).read_text())["traceEvents"]
@@ -13,7 +14,7 @@ assert [name[-6:] for name in ranks] == ["rank 0", "rank 1"], ranks
 kernels = [e for e in events if e.get("cat") == "kernel"]
 assert len(kernels) == 6 and kernels[2]["ts"] < kernels[3]["ts"], kernels
 assert all(names[e["pid"], e["tid"]].startswith("CPU 0, queue") for e in kernels)
-first, second = sorted(kernels[1:3], key=lambda e: e["ts"])
+first, second = sorted(kernels[1:3], key=itemgetter("ts"))
 assert first["tid"] != second["tid"] and second["ts"] < first["ts"] + first["dur"]
 
 starts, ends = (Counter(e["id"] for e in events if e["ph"] == ph) for ph in "sf")

@@ -27,9 +27,9 @@ void reportStaleHost(const Holding &holding, HostAddress address, const std::str
 void Lookahead::noteDropped(Holding &holding) {
   constexpr size_t kMostKept = 64;
   constexpr uint32_t kEventsKept = 16;
-  Dropped &dropped = dropped_.emplace_back(
-      Holding{static_cast<const Storage &>(holding)},
-      presentStack().callerOfHolder(holding.home.begin), kEventsKept);
+  Dropped &dropped =
+      dropped_.emplace_back(Holding{static_cast<const Storage &>(holding)},
+                            presentStack().callerOfHolder(holding.home.begin), kEventsKept);
   dropped.holding.freedAt = holding.freedAt;
   dropped.holding.lastKernel = holding.lastKernel;
   dropped.holding.kernelUses = holding.kernelUses;
@@ -69,7 +69,7 @@ void Lookahead::watchStale(Watch &watch, Holding &holding, const Dropped *droppe
     return;
   }
   Subject subject{Subject::Rule::Stale, &stale, holding.home, 0,
- holding.contents->lastSeen(Side::Device, holding.home.begin)};
+                  holding.contents->lastSeen(Side::Device, holding.home.begin)};
   subject.onSighting = [this, &holding, dropped](const Sighting &sighting) {
     if (isAttachedByHand(holding, sighting.address))
       return;
@@ -89,8 +89,9 @@ void Lookahead::watchStale(Watch &watch, Holding &holding, const Dropped *droppe
 bool Lookahead::rehearse(const void *site, const TaskGraph::Task *task, bool watchesStale) {
   const TaskGraph::Tasks rivals = races_.graph().beside(task);
   const bool hasRivals = llvm::any_of(rivals, [](const TaskGraph::Task *rival) {
-    return !rival->isHostTask &&
-           llvm::any_of(rival->touches, [](const Touch &touch) { return touch.side == Side::Host; });
+    return !rival->isHostTask && llvm::any_of(rival->touches, [](const Touch &touch) {
+      return touch.side == Side::Host;
+    });
   });
   std::set<Holding *> &changed = ledger_.inventory.changed;
   if (!hasRivals && (!watchesStale || (changed.empty() && dropped_.empty())))
@@ -101,7 +102,8 @@ bool Lookahead::rehearse(const void *site, const TaskGraph::Task *task, bool wat
     cost += costOfLooking(holding->home.size());
   for (const Dropped &dropped : dropped_)
     cost += costOfLooking(dropped.holding.home.size());
-  const uint64_t count = hopelessSites_.contains(site) ? 0 : ledger_.forHostCode.claim(site, 0, cost);
+  const uint64_t count =
+      hopelessSites_.contains(site) ? 0 : ledger_.forHostCode.claim(site, 0, cost);
   // The copy uses it for as long as it lives.
   auto watch = std::make_unique<Watch>();
   if (count != 0)

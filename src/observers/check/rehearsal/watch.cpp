@@ -138,8 +138,8 @@ bool Watch::rehearse(Allowance &allowance, bool isThorough) {
   // libomp registers itself in shared memory as it starts, which a copy cannot.
   if (libomp::knownThreads() == 0)
     libomp::globalThreadNumber(&kNowhere);
-  const sandbox::Outcome outcome =
-      sandbox::split(*this, HostRange::ofSize(HostAddress(notes_), size), isThorough ? 1000ms : 400ms);
+  const sandbox::Outcome outcome = sandbox::split(
+      *this, HostRange::ofSize(HostAddress(notes_), size), isThorough ? 1000ms : 400ms);
   using Kind = sandbox::Outcome::Kind;
   if (outcome.kind == Kind::IsCopy) {
     runningWatch = this;
@@ -210,7 +210,8 @@ void Watch::noteRewritten(Watched &subject, HostRange bytes, bool isExact) {
 
 void Watch::judge(Watched &subject, HostRange bytes, const cpu::Access &access) {
   // What begins elsewhere is some other variable's, and may be read in pieces wider than it is.
-  if (subject.rule != Rule::Outside && !subject.place().contains(bytes.begin) && isInLibrary(access))
+  if (subject.rule != Rule::Outside && !subject.place().contains(bytes.begin) &&
+      isInLibrary(access))
     return;
   const HostRange own = HostRange{bytes.begin - subject.shift, bytes.end - subject.shift};
   const HostRange part = own.intersect(subject.range);
@@ -254,7 +255,8 @@ void Watch::judge(Watched &subject, HostRange bytes, const cpu::Access &access) 
     subject.doubt = access.writes ? 0 : 8;
   }
   const CallStack stack = CallStack::here(access.instruction);
-  const HostAddress named = subject.rule == Rule::Outside || part.size() > kWordSize ? *first : part.begin;
+  const HostAddress named =
+      subject.rule == Rule::Outside || part.size() > kWordSize ? *first : part.begin;
   sighting = {{}, std::min(kWordSize, part.end - named), access.writes, stack};
   sighting.address = named;
   subject.isDone = subject.doubt == 0;
@@ -272,8 +274,9 @@ sandbox::Passage Watch::onFault(const Fault &fault) {
 
   // An access that crosses into a page is reported from there, and reaches less far.
   const HostRange page = HostRange::ofSize(pageOf(address), pageSize());
-  const auto bytes = HostRange::ofSize(
-      address, address == page.begin ? std::min<size_t>(fault.leastSize, kWordSize) : fault.leastSize);
+  const auto bytes = HostRange::ofSize(address, address == page.begin
+                                                    ? std::min<size_t>(fault.leastSize, kWordSize)
+                                                    : fault.leastSize);
   const bool isFerrys = ForeignCode::known().ferry.contains(HostAddress(fault.instruction));
   bool isNeeded = false;
   for (Watched &subject : subjects_) {

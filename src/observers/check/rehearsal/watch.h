@@ -1,6 +1,7 @@
-// Runs some code in a sandbox, where the pages on which a mistake could hide are closed. Each access
-// to them faults, is judged by its exact bytes, and is let through. That costs microseconds, so each
-// page has a budget, after which it is left open. The program itself never sees a closed page.
+// Runs some code in a sandbox, where the pages on which a mistake could hide are closed. Each
+// access to them faults, is judged by its exact bytes, and is let through. That costs microseconds,
+// so each page has a budget, after which it is left open. The program itself never sees a closed
+// page.
 #pragma once
 
 #include "observers/check/allowance.h"

@@ -34,7 +34,8 @@ void lookUp(const link_map &module, llvm::ArrayRef<const void *> instructions) {
        llvm::zip(instructions, offsets, findSourceLines(module.l_name, offsets)))
     for (const SourceLine &line : lines)
       immortal<KnownPlaces>()[instruction].emplace_back(
-          line.line != 0 ? line.file : format("{0}+{1:x}", name, offset), line.line, 0, line.function);
+          line.line != 0 ? line.file : format("{0}+{1:x}", name, offset), line.line, 0,
+          line.function);
 }
 
 void lookUp(llvm::ArrayRef<const void *> instructions) {

@@ -77,7 +77,8 @@ std::string linesOf(const Finding &finding) {
 }
 
 size_t errorCount() {
-  return llvm::count_if(findings().reported, [](const Finding &each) { return isError(each.kind); });
+  return llvm::count_if(findings().reported,
+                        [](const Finding &each) { return isError(each.kind); });
 }
 
 } // namespace

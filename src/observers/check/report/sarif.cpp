@@ -75,11 +75,10 @@ std::string sarifOf(llvm::ArrayRef<Finding> findings) {
       {"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
       {"version", "2.1.0"},
       {"properties", Object{{"run", validText(settings().profileRun)}}},
-      {"runs",
-       Array{Object{{"tool", Object{{"driver", Object{{"name", "ferry check"},
-                                                      {"version", FERRY_VERSION},
-                                                      {"rules", std::move(rules)}}}}},
-                    {"results", Array(llvm::map_range(findings, resultOf))}}}}};
+      {"runs", Array{Object{{"tool", Object{{"driver", Object{{"name", "ferry check"},
+                                                              {"version", FERRY_VERSION},
+                                                              {"rules", std::move(rules)}}}}},
+                            {"results", Array(llvm::map_range(findings, resultOf))}}}}};
   return format("{0:1}\n", log);
 }
 

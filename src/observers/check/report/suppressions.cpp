@@ -25,10 +25,10 @@ Expected<std::optional<Mistake>> kindNamed(llvm::StringRef given) {
 
 /// All that a pattern may name.
 std::vector<std::string> namesIn(const Finding &finding) {
-  std::vector<std::string> names{
-      finding.variable, finding.variable.substr(0, finding.variable.find_first_of("[("))};
-  for (const CodePlace &place : llvm::concat<const CodePlace>(llvm::ArrayRef(finding.place),
-                                                              finding.stack)) {
+  std::vector<std::string> names{finding.variable,
+                                 finding.variable.substr(0, finding.variable.find_first_of("[("))};
+  for (const CodePlace &place :
+       llvm::concat<const CodePlace>(llvm::ArrayRef(finding.place), finding.stack)) {
     llvm::append_values(names, place.function, place.function.substr(0, place.function.find('(')),
                         place.describe());
     // With each number of its folders.

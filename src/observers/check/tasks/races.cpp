@@ -123,8 +123,12 @@ void Races::noteDeclared(Task &task, const void *entry) {
     const auto range = HostRange::ofSize(HostAddress(dependence.address), dependence.length);
     if (dependence.namesAllMemory() || range.isImpossible())
       continue;
-    graph_.keep(task, {Actor::HostTask, Site::ofCode(entry), Side::Host,
-                       dependence.kind != Dependence::kIn, {}, ByteSet::allOf(range)});
+    graph_.keep(task, {Actor::HostTask,
+                       Site::ofCode(entry),
+                       Side::Host,
+                       dependence.kind != Dependence::kIn,
+                       {},
+                       ByteSet::allOf(range)});
   }
 }
 
@@ -135,9 +139,9 @@ void Races::replay(const Task &rival, Touch &write) {
   const auto given = llvm::find_if(past.given, [&](auto &each) { return concerns(write, each); });
   if (given == past.given.end())
     return;
-  const uint64_t count =
-      ledger_.forKernels.claim(past.site.returnAddress, HostAddress(write.site.returnAddress).value(),
-                               Watch::costFor(given->storage.range.size()));
+  const uint64_t count = ledger_.forKernels.claim(past.site.returnAddress,
+                                                  HostAddress(write.site.returnAddress).value(),
+                                                  Watch::costFor(given->storage.range.size()));
   if (count == 0)
     return;
   Subject subject = subjectOf(write, shiftOf(given->storage));

@@ -38,7 +38,9 @@ public:
   void checkFrames();
 
 private:
-  TaskGraph::Tasks rivals() { return isInTask() && !self() ? TaskGraph::Tasks() : graph_.beside(self()); }
+  TaskGraph::Tasks rivals() {
+    return isInTask() && !self() ? TaskGraph::Tasks() : graph_.beside(self());
+  }
   /// An earlier kernel's reads are learnt by running it again.
   void replay(const TaskGraph::Task &rival, Touch &write);
 

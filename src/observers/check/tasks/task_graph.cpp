@@ -30,7 +30,9 @@ std::bitset<TaskGraph::kWindow> predecessorsIn(const TaskGraph::Family &family,
   return slots;
 }
 
-const void *currentTask() { return libomp::handleOfThisTask(libomp::globalThreadNumber(&kNowhere)); }
+const void *currentTask() {
+  return libomp::handleOfThisTask(libomp::globalThreadNumber(&kNowhere));
+}
 
 } // namespace
 
@@ -60,9 +62,9 @@ TaskGraph::Task *TaskGraph::add(const TaskEvent &event) {
   remove(family, [&](const Task &child) { return child.slot == slot; });
   for (const auto &child : family.children)
     child->predecessors.reset(slot);
-  auto task = std::make_unique<Task>(event.number, ++added_, &family, slot,
-                                     predecessorsIn(family, event.dependences),
-                                     llvm::to_vector<4>(event.dependences), event.hostTask != nullptr);
+  auto task = std::make_unique<Task>(
+      event.number, ++added_, &family, slot, predecessorsIn(family, event.dependences),
+      llvm::to_vector<4>(event.dependences), event.hostTask != nullptr);
   for (const auto &child : family.children)
     task->followsIncomplete |= !child->isComplete && task->predecessors[child->slot];
   if (!event.hostTask) {
