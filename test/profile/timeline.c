@@ -26,9 +26,8 @@ int main(void) {
   values[omp_get_team_num()] = 1;
   for (int each = 0; each < 2; each++) {
 #pragma omp target nowait
-    for (__atomic_fetch_add((int *)meeting, 1, __ATOMIC_SEQ_CST);
-         __atomic_load_n((int *)meeting, __ATOMIC_SEQ_CST) != 2;)
-      ;
+    for (int seen = __atomic_add_fetch((int *)meeting, 1, __ATOMIC_SEQ_CST); seen != 2;)
+      seen = __atomic_load_n((int *)meeting, __ATOMIC_SEQ_CST);
   }
 #pragma omp taskwait
 }

@@ -38,8 +38,8 @@ const Option kFolder{"--output", &Request::output, "Save the launches in this fo
 const Option kKernel{"--kernel", &Request::kernel,
                      "Only kernels with this function, file:line or name.", "PATTERN"};
 const Option kLaunch{"--launch", &Request::launch, "Each kernel's Nth launch, not its first.", "N"};
-const Option kTeams{"--teams", &Request::teams, "Run with N teams.", "N"};
-const Option kThreads{"--threads", &Request::threads, "Run with N threads in each team.", "N"};
+const Option kTeamCount{"--teams", &Request::teams, "Run with N teams.", "N"};
+const Option kThreadCount{"--threads", &Request::threads, "Run with N threads in each team.", "N"};
 const Option kTolerance{"--tolerance", &Request::tolerance, "Let numbers differ by this fraction.",
                         "X"};
 const Option kFloat{"--float", &Request::comparesFloats, "Those numbers have 4 bytes, not 8."};
@@ -74,7 +74,7 @@ const Command kCommands[] = {
      "Print a saved profile, or merge those of many ranks."},
     {"record", recordProgram, Operands::CommandLine, {kFolder, kKernel, kLaunch, kDevicePerRank},
      "Run a program, and save launches of its kernels."},
-    {"replay", replayRecords, Operands::Folder, {kTolerance, kFloat, kTeams, kThreads},
+    {"replay", replayRecords, Operands::Folder, {kTolerance, kFloat, kTeamCount, kThreadCount},
      "Run saved launches again, and compare their results."},
     {"tune", tuneRecords, Operands::Folder, {kTolerance, kFloat, kTuningFile},
      "Find the best numbers of teams and threads for saved launches."},

@@ -45,7 +45,7 @@ void Contents::noteRewritten(Side side, HostRange bytes, bool isExact) {
 void Contents::takeForHostChanges() {
   auto couldBePointer = [](uint64_t word) { return word >> 16 != 0 && word >> 56 == 0; };
   Copy &host = of(Side::Host);
-  for (auto [at, ours, theirs] : llvm::enumerate(host.seen, of(Side::Device).seen))
+  for (const auto &[at, ours, theirs] : llvm::enumerate(host.seen, of(Side::Device).seen))
     if (const HostAddress word = words_.begin + at * kWordSize;
         ours != theirs && !(couldBePointer(ours) && couldBePointer(theirs)))
       *host.newer.masksFrom(word) = differingBytes(ours, theirs) & ~ignored_.maskAt(word);
