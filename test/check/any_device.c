@@ -142,12 +142,13 @@ static void hostTask(void) {
 static __attribute__((noinline)) void leavesEarly(void) {
   int local[N] = {1};
 #pragma omp target nowait map(to : local) map(from : field)
-  memcpy(field, local, sizeof local);
+  for (int i = 0; i < N; i++)
+    field[i] = local[i] + 1;
 }
 
 // RUN: not %{check} frame 2>&1 | FileCheck %s --check-prefix=FRAME
 static void frame(void) {
-  // FRAME: check error: the deferred construct at any_device.c:[[@LINE-6]]:1 outlives the stack frame that holds 'local'
+  // FRAME: check error: the deferred construct at any_device.c:[[@LINE-7]]:1 outlives the stack frame that holds 'local'
   leavesEarly();
 #pragma omp taskwait
   // FRAME: check: 1 error, 0 warnings

@@ -1,7 +1,7 @@
 // AddressSanitizer and valgrind see a kernel leave its section, and perf finds the image's file.
-// REQUIRES: ferry, host
+// REQUIRES: ferry, host, clang-22
 // UNSUPPORTED: sanitizer, checking, other-system
-// REASON: A sanitizer's build tests Ferry's own allocator, and the tools are this system's.
+// REASON: A sanitizer's build has its own allocator. The tools are this system's and clang 22's.
 // RUN: %compile -gdwarf-4 && %run valgrind -q --error-exitcode=9 %t 0
 // RUN: not %run valgrind -q --error-exitcode=9 %t 1 2>&1 | FileCheck %s --check-prefix=VALGRIND
 // VALGRIND: Invalid read of size
