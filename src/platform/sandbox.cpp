@@ -156,6 +156,13 @@ std::optional<long> answer(long number, const cpu::SystemArguments &arguments) {
   case SYS_mremap:
     return isShared(HostRange::ofSize(HostAddress(arguments[0]), arguments[1] + 1)) ? std::nullopt
                                                                                     : pass();
+  case SYS_sigaltstack:
+    // AddressSanitizer asks before each call that does not return. The system would describe the
+    // stack of this handler.
+    if (arguments[0] != 0 || arguments[1] == 0)
+      return std::nullopt;
+    *HostAddress(arguments[1]).pointer<stack_t>() = {nullptr, SS_DISABLE, 0};
+    return 0;
   case SYS_prlimit64:
     return arguments[2] == 0 ? pass() : std::nullopt;
   case SYS_brk:

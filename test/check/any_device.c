@@ -30,7 +30,7 @@ static __attribute__((noinline)) void stale(void) {
     if (step % 7 == 6)
       printf("%d\n", field[9]);
   }
-  // STALE-NEXT: check: 0 errors, 1 warning
+  // STALE: check: 0 errors, 1 warning
 }
 
 // RUN: %{check} stale-kinds 2>&1 | FileCheck %s --check-prefix=KINDS

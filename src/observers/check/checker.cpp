@@ -45,7 +45,9 @@ public:
   static void enter() FERRY_DYNAMIC_LOCKING { mutex_.lock(), isThisThread = true; }
   static void leave() FERRY_DYNAMIC_LOCKING {
     isThisThread = false;
-    if (!sandbox::isCopy())
+    if (sandbox::isCopy())
+      ferry::detail::countLocks(MayCall::Driver, -1); // A copy ends before it would lock again.
+    else
       mutex_.unlock();
   }
   static inline constinit thread_local bool isThisThread = false;
