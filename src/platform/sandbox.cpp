@@ -9,6 +9,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
@@ -313,6 +314,12 @@ bool wouldHarmPinnedMemory() {
   return isAnyPinned;
 }
 
+/// It would not know that the copy lacks the other threads, and would wait for their locks.
+bool hasThreadSanitizer() {
+  static const bool isLoaded = dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr;
+  return isLoaded;
+}
+
 std::chrono::microseconds timeOf(const rusage &usage) {
   return std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
          std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
@@ -334,7 +341,8 @@ Outcome split(Onlooker &onlooker, HostRange notes, std::chrono::milliseconds mos
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &earlier);
   // With no signal for its end, the program's wait() does not see the child either.
-  const long child = wouldHarmPinnedMemory() ? -1 : syscall(SYS_clone, 0, 0, 0, 0, 0);
+  const long child =
+      hasThreadSanitizer() || wouldHarmPinnedMemory() ? -1 : syscall(SYS_clone, 0, 0, 0, 0, 0);
   if (child == 0) {
     theOnlooker = &onlooker;
     bytesInPage = pageSize();

@@ -1,7 +1,7 @@
 // The mistakes that are found with no help from the kernel, and so on a GPU too.
 // REQUIRES: ferry
 // UNSUPPORTED: thread-sanitizer
-// REASON: A rehearsal may find that sanitizer's locks taken.
+// REASON: It needs rehearsals, and the checker makes none beside that sanitizer.
 // RUN: %compile
 // DEFINE: %{check} = env FERRY_CHECK=on %run %t
 #include "check.h"

@@ -1,4 +1,6 @@
 // Patterns that look like mistakes, and are none, get no finding.
+// UNSUPPORTED: thread-sanitizer
+// REASON: It needs rehearsals, and the checker makes none beside that sanitizer.
 // RUN: %compile && env FERRY_CHECK=on %run %t 2>&1 | grep -v "note: th" | FileCheck %s
 // CHECK-NOT: ferry:
 // CHECK: ferry: check: 0 errors, 0 warnings

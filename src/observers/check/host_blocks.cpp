@@ -8,6 +8,7 @@
 #include "absl/container/btree_map.h"
 #include "llvm/ADT/StringSwitch.h"
 
+#include <ext/malloc_allocator.h>
 #include <malloc.h>
 #include <sys/mman.h>
 
@@ -19,7 +20,10 @@ constinit void (*freeListener)(HostRange, const void *) = nullptr;
 /// Threads mostly have arenas of their own, which lie 64 MiB apart.
 struct alignas(kCacheLineSize) Shard {
   SpinLock lock;
-  absl::btree_map<HostAddress, HostBlock> byBegin FERRY_GUARDED_BY(lock);
+  /// A shared C++ library's operator new would come back here, with the lock held.
+  absl::btree_map<HostAddress, HostBlock, std::less<>,
+                  __gnu_cxx::malloc_allocator<std::pair<const HostAddress, HostBlock>>>
+      byBegin FERRY_GUARDED_BY(lock);
 
   auto firstOver(HostRange range) FERRY_REQUIRES(lock) {
     auto found = byBegin.upper_bound(range.begin);
