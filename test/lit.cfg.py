@@ -127,6 +127,7 @@ config.environment |= {
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
 }
 if sanitizer == "thread":
+    lit_config.parallelism_groups["spinning"] = 1
     # Archer tells the sanitizer how libomp's barriers and tasks order the threads.
     archer = toolchain.omp19_lib() / "libarcher.so"
     config.environment["OMP_TOOL_LIBRARIES"] = str(archer)
