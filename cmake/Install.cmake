@@ -10,13 +10,13 @@ ferry_offer_loop_bitcode(omptarget ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc)
 
 set_target_properties(omptarget PROPERTIES INSTALL_RPATH "$ORIGIN")
 # CMake would otherwise pad each build's RUNPATH with empty entries, which mean the current folder.
-set_target_properties(omptarget ferry FerryOffload LLVMOffload ferry_redirect PROPERTIES
+set_target_properties(omptarget ferry FerryOffload LLVMOffload LLVMOffload23 ferry_redirect PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON)
 
 # The folder is `lib` on every system, as the command looks for the libraries in ../lib.
 install(TARGETS omptarget FerryOffload ferry EXPORT FerryTargets
         RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
-install(TARGETS LLVMOffload ferry_redirect LIBRARY DESTINATION lib)
+install(TARGETS LLVMOffload LLVMOffload23 ferry_redirect LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION lib FILES_MATCHING
         PATTERN "libomptarget.so.*" PATTERN "libomptarget.so.22.1" EXCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/lib/ferry-loops.bc DESTINATION lib)

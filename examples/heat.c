@@ -3,7 +3,9 @@
 //
 //   clang-22 -O2 -g -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu heat.c -o heat
 //   LD_LIBRARY_PATH=build/lib ./heat
-#define _GNU_SOURCE
+//
+// For an AMD GPU, add -D_GNU_SOURCE: clang includes headers of its own before this line.
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <omp.h>
 #include <stdio.h>

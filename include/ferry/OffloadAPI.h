@@ -1,8 +1,9 @@
 // The ol* API: devices, memory, queues and kernels without OpenMP. Link with -lFerryOffload.
 //
 // This file holds the types; OffloadFunctions.def, beside it, declares and describes the functions.
-// Names, values and signatures are those of LLVM 22.1's liboffload, except that olMemRegister and
-// olMemUnregister take flags, and that olQueryQueue exists. Every function is thread-safe.
+// Names, values and signatures are those of LLVM 23.1's liboffload, except that olInit,
+// olCreateEvent and olLaunchKernel have their forms of 22.1, and longer names for those of 23.1.
+// Every function is thread-safe.
 #pragma once
 
 #include <stdbool.h>
@@ -93,6 +94,13 @@ typedef enum ol_platform_backend_t {
   OL_PLATFORM_BACKEND_FORCE_UINT32 = 0x7fffffff
 } ol_platform_backend_t;
 
+typedef struct ol_init_args_t {
+  size_t Size;           ///< sizeof(ol_init_args_t).
+  uint32_t NumPlatforms; ///< 0 stands for all.
+  const ol_platform_backend_t *Platforms;
+} ol_init_args_t;
+#define OL_INIT_ARGS_INIT {sizeof(ol_init_args_t), 0, NULL}
+
 // The comment beside each ..._INFO_ value is the type of its answer.
 
 typedef enum ol_platform_info_t {
@@ -158,7 +166,11 @@ typedef enum ol_device_info_t {
   OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_FLOAT = 26,        ///< uint32_t
   OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_DOUBLE = 27,       ///< uint32_t
   OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF = 28,         ///< uint32_t
-  OL_DEVICE_INFO_LAST = 29,
+  OL_DEVICE_INFO_SINGLE_FP_SUPPORT = 29,                ///< bool
+  OL_DEVICE_INFO_DOUBLE_FP_SUPPORT = 30,                ///< bool
+  OL_DEVICE_INFO_HALF_FP_SUPPORT = 31,                  ///< bool
+  OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT = 32,       ///< bool
+  OL_DEVICE_INFO_LAST = 33,
   OL_DEVICE_INFO_FORCE_UINT32 = 0x7fffffff
 } ol_device_info_t;
 
@@ -187,12 +199,27 @@ typedef enum ol_memory_register_flag_t {
   OL_MEMORY_REGISTER_FLAG_FORCE_UINT32 = 0x7fffffff
 } ol_memory_register_flag_t;
 
+typedef uint32_t ol_mem_migration_flags_t;
+typedef enum ol_mem_migration_flag_t {
+  OL_MEM_MIGRATION_FLAG_HOST_TO_DEVICE = 1,
+  OL_MEM_MIGRATION_FLAG_DEVICE_TO_HOST = 2,
+  OL_MEM_MIGRATION_FLAG_LAST = 4,
+  OL_MEM_MIGRATION_FLAG_FORCE_UINT32 = 0x7fffffff
+} ol_mem_migration_flag_t;
+
 typedef enum ol_queue_info_t {
   OL_QUEUE_INFO_DEVICE = 0, ///< ol_device_handle_t
   OL_QUEUE_INFO_EMPTY = 1,  ///< bool
   OL_QUEUE_INFO_LAST = 2,
   OL_QUEUE_INFO_FORCE_UINT32 = 0x7fffffff
 } ol_queue_info_t;
+
+typedef enum ol_event_flags_t {
+  OL_EVENT_FLAGS_NONE = 0,
+  OL_EVENT_FLAGS_ENABLE_PROFILING = 1, ///< For olGetEventElapsedTime.
+  OL_EVENT_FLAGS_LAST = 2,
+  OL_EVENT_FLAGS_FORCE_UINT32 = 0x7fffffff
+} ol_event_flags_t;
 
 typedef enum ol_event_info_t {
   OL_EVENT_INFO_QUEUE = 0,       ///< ol_queue_handle_t
@@ -223,6 +250,21 @@ typedef struct ol_kernel_launch_size_args_t {
   size_t DynSharedMemory; ///< Bytes for each group.
 } ol_kernel_launch_size_args_t;
 
+typedef enum ol_kernel_launch_prop_type_t {
+  OL_KERNEL_LAUNCH_PROP_TYPE_NONE = 0,           ///< Ends a list.
+  OL_KERNEL_LAUNCH_PROP_TYPE_IS_COOPERATIVE = 1, ///< bool: all groups run at the same time.
+  OL_KERNEL_LAUNCH_PROP_TYPE_LAST = 2,
+  OL_KERNEL_LAUNCH_PROP_TYPE_FORCE_UINT32 = 0x7fffffff
+} ol_kernel_launch_prop_type_t;
+
+typedef struct ol_kernel_launch_prop_t {
+  ol_kernel_launch_prop_type_t type;
+  void *data; ///< Points to the value.
+} ol_kernel_launch_prop_t;
+#define OL_KERNEL_LAUNCH_PROP_END {OL_KERNEL_LAUNCH_PROP_TYPE_NONE, NULL}
+
+/// `Port` is an rpc::Server::Port of LLVM's rpc.h. It returns that header's status.
+typedef unsigned (*ol_platform_rpc_cb_t)(void *Port, unsigned NumLanes);
 /// Returns false to end the iteration.
 typedef bool (*ol_device_iterate_cb_t)(ol_device_handle_t Device, void *UserData);
 typedef void (*ol_host_function_cb_t)(void *UserData);

@@ -95,6 +95,10 @@ uint64_t Device::freeBytes(MemoryKind kind) {
   return isLost() ? 0 : freeMemoryOf(agent_.gpu).value_or(UINT64_MAX);
 }
 
+bool Device::claim(DeviceRange range) {
+  return !isLost() && claimFromPool(agent_.devicePool, agent_.gpu, range);
+}
+
 Expected<DeviceAddress> Device::pinRaw(HostRange range) {
   FERRY_TRY(checkUsable());
   return lockPages(range);

@@ -32,6 +32,7 @@ public:
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;
   uint64_t freeBytes(MemoryKind kind) override;
+  bool claim(DeviceRange range) override;
   Expected<DeviceAddress> pinRaw(HostRange range) override;
   Error unpinRaw(HostRange range) override;
   Expected<std::optional<PinnedRange>> findPinnedRaw(HostAddress address) override;

@@ -36,6 +36,13 @@ Expected<Driver> bindDriver() {
 #include "plugins/amdgpu/driver.def"
   library.find("hsa_amd_memory_async_copy_on_engine",
                functions.hsa_amd_memory_async_copy_on_engine);
+  VirtualMemory &memory = functions.virtualMemory;
+  library.find("hsa_amd_vmem_address_reserve", memory.reserve);
+  library.find("hsa_amd_vmem_address_free", memory.unreserve);
+  library.find("hsa_amd_vmem_handle_create", memory.create);
+  library.find("hsa_amd_vmem_handle_release", memory.release);
+  library.find("hsa_amd_vmem_map", memory.map);
+  library.find("hsa_amd_vmem_set_access", memory.setAccess);
   return functions;
 }
 

@@ -14,6 +14,26 @@
 
 namespace ferry::amdgpu {
 
+/// The hsa_amd_vmem_ functions, which are null before ROCr 6.0.
+struct VirtualMemory {
+  static constexpr int kNeverMoved = 1; // MEMORY_TYPE_PINNED
+  struct Handle {
+    uint64_t value = 0;
+  };
+  struct Access {
+    hsa_access_permission_t permissions;
+    hsa_agent_t agent;
+  };
+
+  hsa_status_t (*reserve)(void **address, size_t size, uint64_t wanted, uint64_t flags) = nullptr;
+  hsa_status_t (*unreserve)(void *address, size_t size) = nullptr;
+  hsa_status_t (*create)(hsa_amd_memory_pool_t, size_t size, int type, uint64_t flags,
+                         Handle *) = nullptr;
+  hsa_status_t (*release)(Handle) = nullptr;
+  hsa_status_t (*map)(void *address, size_t size, size_t offset, Handle, uint64_t flags) = nullptr;
+  hsa_status_t (*setAccess)(void *address, size_t size, const Access *, size_t count) = nullptr;
+};
+
 struct Driver {
 #define FERRY_HSA(name) decltype(::name) *name = nullptr;
 #include "plugins/amdgpu/driver.def"
@@ -23,6 +43,7 @@ struct Driver {
       void *to, hsa_agent_t toAgent, const void *from, hsa_agent_t fromAgent, size_t size,
       uint32_t afterCount, const hsa_signal_t *after, hsa_signal_t done, uint32_t engine,
       bool insistOnEngine) = nullptr;
+  VirtualMemory virtualMemory;
 };
 
 extern constinit Driver driver;

@@ -4,6 +4,7 @@
 #include "support/settings.h"
 
 #include <cstring>
+#include <ranges>
 
 namespace ferry::amdgpu {
 namespace {
@@ -50,6 +51,11 @@ Kernel::Kernel(std::string name, const KernelSymbol &symbol, const KernelMetadat
     : GpuKernel(std::move(name), {metadata.maxThreads, symbol.groupBytes, metadata.warpSize}),
       symbol_(symbol), metadata_(metadata), stackBytes_(stackBytesOf(symbol, metadata)),
       readsGeometryFromArguments_(codeObjectVersion >= 5) {}
+
+std::optional<std::vector<uint32_t>> Kernel::parameterSizes() {
+  return metadata_.arguments | std::views::transform(&ArgumentSlot::size) |
+         std::ranges::to<std::vector>();
+}
 
 size_t Kernel::argumentBlockSize() const {
   return std::max<size_t>({symbol_.argumentBytes, metadata_.argumentBytes, 1});

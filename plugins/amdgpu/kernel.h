@@ -21,6 +21,7 @@ public:
   Kernel(std::string name, const KernelSymbol &symbol, const KernelMetadata &metadata,
          uint32_t codeObjectVersion);
 
+  std::optional<std::vector<uint32_t>> parameterSizes() override;
   size_t argumentBlockSize() const;
   size_t argumentBlockAlignment() const;
 

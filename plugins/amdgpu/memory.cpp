@@ -80,6 +80,26 @@ Error freeToPool(DeviceAddress address) {
   return FERRY_HSA_CALL(hsa_amd_memory_pool_free, address.pointer());
 }
 
+bool claimFromPool(const Pool &pool, hsa_agent_t gpu, DeviceRange range) {
+  const VirtualMemory &calls = driver.virtualMemory;
+  const size_t size = range.size();
+  void *reserved = nullptr;
+  if (!calls.reserve ||
+      calls.reserve(&reserved, size, range.begin.value(), 0) != HSA_STATUS_SUCCESS)
+    return false;
+  const VirtualMemory::Access access{HSA_ACCESS_PERMISSION_RW, gpu};
+  VirtualMemory::Handle memory;
+  if (reserved == range.begin.pointer() &&
+      calls.create(pool.handle, size, VirtualMemory::kNeverMoved, 0, &memory) ==
+          HSA_STATUS_SUCCESS) {
+    if (calls.map(reserved, size, 0, memory, 0) == HSA_STATUS_SUCCESS)
+      return calls.setAccess(reserved, size, &access, 1) == HSA_STATUS_SUCCESS;
+    calls.release(memory);
+  }
+  calls.unreserve(reserved, size);
+  return false;
+}
+
 bool isMappedFor(hsa_agent_t gpu, DeviceAddress address) {
   std::optional<PointerFacts> facts = llvm::expectedToOptional(askAbout(address.pointer(), gpu));
   return facts && facts->isMapped;

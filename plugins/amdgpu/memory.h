@@ -8,6 +8,8 @@ namespace ferry::amdgpu {
 /// Whole pages that `gpu` can reach; so can the pool's other users, unless the system refuses.
 Expected<DeviceAddress> allocateFromPool(const Pool &pool, hsa_agent_t gpu, size_t size);
 Error freeToPool(DeviceAddress address);
+/// As MemoryDriver::claim.
+bool claimFromPool(const Pool &pool, hsa_agent_t gpu, DeviceRange range);
 
 /// Whether `address` is in memory that the runtime has mapped for `gpu`.
 bool isMappedFor(hsa_agent_t gpu, DeviceAddress address);

@@ -41,6 +41,8 @@ struct DeviceProperties {
   bool accessesHostMemory = false;
   /// Mapping should use the host's memory in place even without that requirement (an APU).
   bool prefersZeroCopy = false;
+  /// It can promise that all teams of a launch run at the same time.
+  bool launchesCooperatively = false;
 };
 
 /// The vendor's own objects, for interop: a CUdevice and a CUcontext, or an hsa_agent_t.
@@ -81,6 +83,8 @@ public:
   virtual std::optional<Geometry> geometryOfLastLaunch() { return std::nullopt; }
   /// The team size that keeps the device fullest, given the dynamic shared bytes of each team.
   virtual Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) = 0;
+  /// How many teams like those of `launch` can be sure to run at the same time.
+  virtual Expected<uint32_t> mostResidentTeams(Kernel &, const Launch &) { return 1; }
 
   /// Whether kernels can use the host's memory at `address` without unified shared memory.
   virtual bool reachesDirectly(HostAddress address) {

@@ -6,7 +6,9 @@
 
 #include "llvm/ADT/ArrayRef.h"
 
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace ferry {
 
@@ -25,6 +27,8 @@ public:
   virtual ~Kernel() = default;
 
   const std::string &name() const { return name_; }
+  /// Nothing if the image or the driver does not say.
+  virtual std::optional<std::vector<uint32_t>> parameterSizes() { return std::nullopt; }
 
   /// The image through which the OpenMP runtime found it, which sets this.
   const Image *image = nullptr;

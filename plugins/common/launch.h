@@ -2,6 +2,7 @@
 #pragma once
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <array>
 #include <cstddef>
@@ -10,6 +11,11 @@
 namespace ferry {
 
 using Dimensions = std::array<uint32_t, 3>;
+
+/// Saturates.
+inline uint64_t volumeOf(const Dimensions &counts) {
+  return llvm::SaturatingMultiply(uint64_t{counts[0]} * counts[1], uint64_t{counts[2]});
+}
 
 /// How a kernel takes its arguments.
 enum class KernelAbi : uint8_t {
@@ -41,6 +47,8 @@ struct Launch {
   /// `ompx_bare`, as clang 23 marks it: the geometry is used as given.
   bool exactGeometry = false;
   bool isNowait = false;
+  /// All teams run at the same time. Only with `pointers`, on a device that has such launches.
+  bool isCooperative = false;
   /// The `thread_limit` of a `nowait` construct, whose task libomp cannot be asked about; or 0.
   int32_t threadLimit = 0;
   /// OpenMP's number for the device, which selects its settings. The ol* API has none.

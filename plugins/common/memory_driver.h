@@ -17,6 +17,9 @@ enum class MemoryKind : uint8_t {
 };
 inline constexpr size_t kMemoryKindCount = 3;
 
+/// A multiple of what each driver maps at a time.
+inline constexpr size_t kClaimGranule = 2UZ << 20;
+
 /// Page-locked host memory, and where the device sees its first byte.
 struct PinnedRange {
   HostRange host;
@@ -35,6 +38,9 @@ public:
   virtual size_t allocationAlignment() const { return kSmallPageSize; }
   /// How much more allocateRaw could give now; UINT64_MAX if that is not known. It may be slow.
   virtual uint64_t freeBytes(MemoryKind) { return UINT64_MAX; }
+  /// Puts device memory at exactly `range`, for as long as the process lives, if the driver can and
+  /// those addresses are free. Both ends are multiples of kClaimGranule.
+  virtual bool claim(DeviceRange /*range*/) { return false; }
 
   /// Page-locks exactly `range`, which overlaps nothing that was pinned through this device.
   virtual Expected<DeviceAddress> pinRaw(HostRange range) = 0;

@@ -51,6 +51,8 @@ struct Rows {
   size_t sourcePitch = 0;
 };
 
+enum class Migration : uint8_t { ToDevice, ToHost };
+
 class Queue {
 public:
   virtual ~Queue() = default;
@@ -67,6 +69,9 @@ public:
 
   /// Repeats `pattern`, which is read at once and whose length divides the range's.
   virtual Error fill(DeviceRange range, llvm::ArrayRef<std::byte> pattern) = 0;
+
+  /// A hint for memory whose pages the driver moves. Any other is left alone.
+  virtual Error prefetch(DeviceRange, Migration) { return Error::success(); }
 
   virtual Error launch(Kernel &kernel, const Launch &launch) = 0;
 

@@ -81,6 +81,11 @@ Expected<uint32_t> CudaDevice::bestTeamSize(Kernel &kernel, size_t groupMemory) 
   return static_cast<CudaKernel &>(kernel).bestTeamSize(groupMemory);
 }
 
+Expected<uint32_t> CudaDevice::mostResidentTeams(Kernel &kernel, const Launch &launch) {
+  return static_cast<CudaKernel &>(kernel).mostResidentTeams(volumeOf(launch.threads),
+                                                             launch.groupMemory);
+}
+
 NativeHandles CudaDevice::nativeHandles() {
   // A CUdevice is a small integer, which interop passes in place of a pointer.
   return {HostAddress(static_cast<uintptr_t>(handle_)).pointer(), context_};

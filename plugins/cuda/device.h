@@ -46,6 +46,7 @@ public:
   const Driver &driver() const { return driver_; }
   const CudaLimits &limits() const { return limits_; }
   Context context() const { return context_; }
+  Location location() const { return {kOnDevice, static_cast<int>(properties().index)}; }
 
   /// Makes the context current and calls `function`. The result is for check().
   template <typename... Parameters, typename... Arguments>
@@ -107,12 +108,14 @@ public:
   Expected<std::unique_ptr<Queue>> createQueue() override;
   Expected<std::unique_ptr<Event>> createEvent(EventTiming timing) override;
   Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) override;
+  Expected<uint32_t> mostResidentTeams(Kernel &kernel, const Launch &launch) override;
   NativeHandles nativeHandles() override;
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;
   size_t allocationAlignment() const override { return 256; }
   uint64_t freeBytes(MemoryKind kind) override;
+  bool claim(DeviceRange range) override;
   void sweep() override;
   Expected<DeviceAddress> pinRaw(HostRange range) override;
   Error unpinRaw(HostRange range) override;

@@ -83,6 +83,7 @@ DeviceProperties askProperties(DeviceQuestions &ask, int ordinal, const CudaLimi
       .clockMegahertz = ask.attribute(kDeviceKilohertz) / 1000,
       .memoryClockMegahertz = ask.attribute(kDeviceMemoryKilohertz) / 1000,
       .accessesHostMemory = ask.attribute(kDeviceAccessesPageable) != 0,
+      .launchesCooperatively = ask.attribute(kDeviceLaunchesCooperatively) != 0,
   };
 }
 

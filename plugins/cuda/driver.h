@@ -8,6 +8,7 @@ namespace ferry::cuda {
 using Result = int;
 using DeviceHandle = int;
 using Pointer = unsigned long long;
+using MemoryHandle = unsigned long long;
 using Context = struct OpaqueContext *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
@@ -33,6 +34,27 @@ struct Copy2d {
   Side destination;
   size_t widthInBytes = 0;
   size_t height = 0;
+};
+
+/// CUmemLocation.
+struct Location {
+  int type = 0;
+  int id = 0;
+};
+
+/// CUmemAllocationProp.
+struct MemoryProperties {
+  int type = 0;
+  int exportedAs = 0;
+  Location location;
+  void *forWindows = nullptr;
+  uint64_t flags = 0;
+};
+
+/// CUmemAccessDesc.
+struct MemoryAccess {
+  Location location;
+  int flags = 0;
 };
 
 #define FERRY_CUDA_CONSTANT(ours, theirs, value) inline constexpr int ours = value;

@@ -61,20 +61,30 @@ Error CudaKernel::allowGroupMemory(size_t bytes) {
   return Error::success();
 }
 
-CudaKernel::Parameters CudaKernel::askForParameters() {
+CudaKernel::Parameters CudaKernel::askForParameters(std::vector<uint32_t> *sizes) {
   Parameters found{.state = Parameters::State::DriverCannotSay};
   if (auto *ask = device_.driver().cuFuncGetParamInfo) {
     size_t offset = 0;
     size_t size = 0;
     Result result = kSuccess;
     for (; (result = device_.attempt(ask, function_, found.count, &offset, &size)) == kSuccess;
-         ++found.count)
+         ++found.count) {
       found.bytes = static_cast<uint32_t>(offset + size);
+      if (sizes)
+        sizes->push_back(static_cast<uint32_t>(size));
+    }
     if (result == kInvalidValue) // The index has passed the last one.
       found.state = Parameters::State::Known;
   }
   parameters_.store(found, std::memory_order_relaxed);
   return found;
+}
+
+std::optional<std::vector<uint32_t>> CudaKernel::parameterSizes() {
+  std::vector<uint32_t> sizes;
+  if (askForParameters(&sizes).state != Parameters::State::Known)
+    return std::nullopt;
+  return sizes;
 }
 
 /// Returns how much of the packed arguments the driver wants, which excludes a struct's tail
@@ -108,9 +118,13 @@ Error CudaKernel::launch(Stream stream, const Dispatch &dispatch) {
       dispatch.pointers.empty() ? nullptr : const_cast<void **>(dispatch.pointers.data());
   void **extra = pointers || size == 0 ? nullptr : buffer.data();
   const auto &[teams, threads, mode] = dispatch.geometry;
-  Error error =
-      FERRY_CUDA_CALL(device_, cuLaunchKernel, function_, teams[0], teams[1], teams[2], threads[0],
-                      threads[1], threads[2], dispatch.groupMemory, stream, pointers, extra);
+  Error error = dispatch.isCooperative
+                    ? FERRY_CUDA_CALL(device_, cuLaunchCooperativeKernel, function_, teams[0],
+                                      teams[1], teams[2], threads[0], threads[1], threads[2],
+                                      dispatch.groupMemory, stream, pointers)
+                    : FERRY_CUDA_CALL(device_, cuLaunchKernel, function_, teams[0], teams[1],
+                                      teams[2], threads[0], threads[1], threads[2],
+                                      dispatch.groupMemory, stream, pointers, extra);
   if (!error || device_.isLost()) [[likely]]
     return error;
   return whileLaunching(std::move(error), name());
@@ -123,6 +137,15 @@ Expected<uint32_t> CudaKernel::bestTeamSize(size_t groupMemory) {
   FERRY_TRY(FERRY_CUDA_CALL(device_, cuOccupancyMaxPotentialBlockSize, &teams, &threads, function_,
                             nullptr, groupMemory, 0));
   return static_cast<uint32_t>(threads);
+}
+
+Expected<uint32_t> CudaKernel::mostResidentTeams(uint64_t threads, size_t groupMemory) {
+  FERRY_TRY(allowGroupMemory(groupMemory));
+  int teamsPerUnit = 0;
+  if (threads <= limits().maxThreads)
+    FERRY_TRY(FERRY_CUDA_CALL(device_, cuOccupancyMaxActiveBlocksPerMultiprocessor, &teamsPerUnit,
+                              function_, static_cast<int>(threads), groupMemory));
+  return static_cast<uint32_t>(teamsPerUnit) * device_.properties().computeUnits;
 }
 
 } // namespace ferry::cuda

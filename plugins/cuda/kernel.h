@@ -21,6 +21,8 @@ public:
   bool mayPrint() const { return printing_ == Printing::Maybe; }
   Error launch(Stream stream, const Dispatch &dispatch);
   Expected<uint32_t> bestTeamSize(size_t groupMemory);
+  Expected<uint32_t> mostResidentTeams(uint64_t threads, size_t groupMemory);
+  std::optional<std::vector<uint32_t>> parameterSizes() override;
 
 private:
   struct alignas(uint64_t) Parameters {
@@ -32,7 +34,7 @@ private:
   };
 
   Error allowGroupMemory(size_t bytes);
-  [[gnu::cold]] Parameters askForParameters();
+  [[gnu::cold]] Parameters askForParameters(std::vector<uint32_t> *sizes = nullptr);
   Expected<size_t> checkPlainArguments(const Dispatch &dispatch);
 
   CudaDevice &device_;

@@ -50,6 +50,25 @@ uint64_t CudaDevice::freeBytes(MemoryKind kind) {
   return attempt(driver_.cuMemGetInfo_v2, &free, &total) == kSuccess ? free : UINT64_MAX;
 }
 
+bool CudaDevice::claim(DeviceRange range) {
+  const Pointer wanted = range.begin.value();
+  const size_t size = range.size();
+  Pointer reserved = 0;
+  if (attempt(driver_.cuMemAddressReserve, &reserved, size, 0UZ, wanted, 0ULL) != kSuccess)
+    return false;
+  const MemoryProperties kind{.type = kNeverMoved, .location = location()};
+  const MemoryAccess access{location(), kReadAndWrite};
+  MemoryHandle memory = 0;
+  bool isMapped = false;
+  if (reserved == wanted && attempt(driver_.cuMemCreate, &memory, size, &kind, 0ULL) == kSuccess) {
+    isMapped = attempt(driver_.cuMemMap, wanted, size, 0UZ, memory, 0ULL) == kSuccess;
+    attempt(driver_.cuMemRelease, memory); // The mapping keeps it.
+  }
+  if (!isMapped)
+    attempt(driver_.cuMemAddressFree, reserved, size);
+  return isMapped && attempt(driver_.cuMemSetAccess, wanted, size, &access, 1UZ) == kSuccess;
+}
+
 void CudaDevice::sweep() {
   if (hostFunctions_ != 0)
     return;

@@ -126,6 +126,17 @@ Error CudaQueue::fill(DeviceRange range, llvm::ArrayRef<std::byte> pattern) {
   }
 }
 
+Error CudaQueue::prefetch(DeviceRange range, Migration way) {
+  auto *move = device_.driver().cuMemPrefetchAsync_v2;
+  if (!move)
+    return Error::success();
+  const Location place = way == Migration::ToHost ? Location{kOnHost} : device_.location();
+  const Result result =
+      device_.attempt(move, range.begin.value(), range.size(), place, 0U, stream_);
+  // It refuses memory that it cannot move.
+  return submitted(device_.check("cuMemPrefetchAsync", isSticky(result) ? result : kSuccess));
+}
+
 Error CudaQueue::record(Event &event) {
   Result result = device_.attemptOnHandle(device_.driver().cuEventRecord,
                                           static_cast<CudaEvent &>(event).handle(), stream_);

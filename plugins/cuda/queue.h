@@ -17,6 +17,7 @@ public:
   Error downloadRows(HostAddress to, DeviceAddress from, const Rows &rows) override;
   Error copyRows(DeviceAddress to, Device &source, DeviceAddress from, const Rows &rows) override;
   Error fill(DeviceRange range, llvm::ArrayRef<std::byte> pattern) override;
+  Error prefetch(DeviceRange range, Migration way) override;
   Error record(Event &event) override;
   Error waitFor(Event &event) override;
   Error callHost(llvm::unique_function<void()> callback) override;

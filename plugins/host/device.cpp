@@ -132,6 +132,10 @@ Error HostDevice::freeRaw(MemoryKind kind, DeviceRange block) {
 
 uint64_t HostDevice::freeBytes(MemoryKind) { return freeHostBytes(); }
 
+bool HostDevice::claim(DeviceRange range) {
+  return mapPagesAt(range.begin.pointer(), range.size());
+}
+
 Expected<DeviceAddress> HostDevice::pinRaw(HostRange range) {
   return DeviceAddress(range.begin.value());
 }

@@ -27,6 +27,7 @@ public:
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;
   uint64_t freeBytes(MemoryKind kind) override;
+  bool claim(DeviceRange range) override;
   /// The CPU needs no locked pages, so pinning changes nothing.
   Expected<DeviceAddress> pinRaw(HostRange range) override;
   Error unpinRaw(HostRange range) override;

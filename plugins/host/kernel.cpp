@@ -15,8 +15,7 @@ namespace {
 constexpr uint64_t kNoEnvironment = 0;
 
 int32_t totalOf(const Dimensions &size) {
-  uint64_t plane = std::min<uint64_t>(uint64_t{size[0]} * size[1], kUnlimited);
-  return static_cast<int32_t>(std::min<uint64_t>(plane * size[2], kUnlimited));
+  return static_cast<int32_t>(std::min<uint64_t>(volumeOf(size), kUnlimited));
 }
 
 } // namespace

@@ -10,8 +10,6 @@
 namespace ferry {
 namespace {
 
-constexpr uint32_t kNewestArgumentVersion = 5;
-
 OffloadDevice *prepareConstructDevice(int64_t number, const Construct &construct) {
   if (DeviceList::count() != 0)
     return valueOrFail(DeviceList::get(number), construct);

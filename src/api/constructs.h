@@ -33,6 +33,8 @@ enum KernelFlag : uint8_t { kNowaitFlag = 0x1, kFallbackFlags = 0xc, kExactGeome
 
 /// Before this version, a kernel takes no launch environment, and its geometry is in the call.
 inline constexpr uint32_t kFirstCurrentArgumentVersion = 3;
+/// clang 23's.
+inline constexpr uint32_t kNewestArgumentVersion = 5;
 
 /// A whole block from `given`, which may be of an older version. A null one is fatal.
 [[gnu::cold]] KernelArguments completeArguments(const Ident *ident, const KernelArguments *given,

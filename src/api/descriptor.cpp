@@ -7,19 +7,6 @@
 namespace ferry {
 namespace {
 
-/// clang 20 and later.
-struct OffloadEntry {
-  uint64_t reserved;
-  uint16_t version;
-  uint16_t language;
-  uint32_t flags;
-  uintptr_t address;
-  const char *name;
-  uint64_t size;
-  uint64_t data;
-  const void *auxiliary;
-};
-
 /// clang 19.
 struct ShortOffloadEntry {
   uintptr_t address;

@@ -7,6 +7,19 @@
 
 namespace ferry {
 
+/// clang 20 and later.
+struct OffloadEntry {
+  uint64_t reserved;
+  uint16_t version;
+  uint16_t language;
+  uint32_t flags;
+  uintptr_t address;
+  const char *name;
+  uint64_t size;
+  uint64_t data;
+  const void *auxiliary;
+};
+
 /// The bit for `requires unified_shared_memory`.
 inline constexpr uint64_t kRequiresSharedMemory = 0x8;
 

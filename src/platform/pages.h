@@ -23,8 +23,8 @@ inline void *mapPages(size_t size, int access = PROT_READ | PROT_WRITE, int flag
 }
 
 /// The same at exactly `address`, if nothing is there yet.
-inline bool mapPagesAt(void *address, size_t size) {
-  void *pages = mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+inline bool mapPagesAt(void *address, size_t size, int access = PROT_READ | PROT_WRITE) {
+  void *pages = mmap(address, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages != address && pages != MAP_FAILED)
     munmap(pages, size);
   return pages == address;

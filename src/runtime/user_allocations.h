@@ -40,15 +40,21 @@ class UserAllocations {
 public:
   UserAllocations() { sorted_.try_emplace(DeviceAddress()); }
 
-  /// Makes the range and the block of `allocation`, and adds it.
-  Error allocate(UserAllocation &allocation, size_t size) {
+  /// Makes the range and the block of `allocation`, and adds it. `leastAlignment` is a power of
+  /// two.
+  Error allocate(UserAllocation &allocation, size_t size, size_t leastAlignment = 1) {
     // What GPU drivers give, and kernels written for them count on. No smaller object can need it.
     constexpr size_t kDriverAlignment = 256;
     size_t alignment = std::clamp(std::bit_floor(size), Allocator::kMinAlignment, kDriverAlignment);
+    // No allocator aligns to more than a page.
+    alignment = std::max(alignment, std::min(leastAlignment, kSmallPageSize));
+    const size_t padded =
+        llvm::SaturatingAdd(size, leastAlignment - std::min(leastAlignment, alignment));
     Device *device = allocation.device;
     FERRY_TRY_ASSIGN(Allocation made,
-                     device ? device->allocator(allocation.kind).allocate(size, alignment)
+                     device ? device->allocator(allocation.kind).allocate(padded, alignment)
                             : allocateOnHost(size));
+    made.address = made.address + (-made.address.value() & (leastAlignment - 1));
     // Field by field: reading back as a whole what has just been written in words stalls.
     auto describe = [&, kind = allocation.kind, api = allocation.api,
                      owner = allocation.owner](UserAllocation &record) {

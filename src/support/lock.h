@@ -107,6 +107,8 @@ public:
     detail::countLocks(Kind, -1);
     mutex_.unlock();
   }
+  /// In place of unlock(), for a copy of the process that will never lock it again.
+  void abandon() FERRY_RELEASE() FERRY_DYNAMIC_LOCKING { detail::countLocks(Kind, -1); }
 
 private:
 #ifdef FERRY_SCHEDULED

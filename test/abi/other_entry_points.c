@@ -38,9 +38,6 @@ void __kmpc_push_target_tripcount(int64_t, uint64_t);
 void __kmpc_push_target_tripcount_mapper(void *, int64_t, uint64_t);
 void __tgt_register_requires(int64_t), __tgt_target_nowait_query(void **);
 void __tgt_rtl_init(void), __tgt_rtl_deinit(void), __tgt_init_all_rtls(void);
-int __tgt_activate_record_replay(int64_t, uint64_t, void *, _Bool, _Bool, uint64_t *);
-int __tgt_target_kernel_replay(void *, int64_t, void *, void *, int64_t, void **, void *, int32_t,
-                               TEAMS, uint64_t);
 
 typedef struct {
   unsigned x, y, z;
@@ -50,14 +47,14 @@ unsigned __llvmPopCallConfiguration(Sizes *grid, Sizes *block, size_t *shared, v
 unsigned llvmLaunchKernel(void *stub, Sizes grid, Sizes block, void *parameters, size_t shared,
                           void *stream);
 
-static char add, addThroughAddresses, follow; // Region ids.
+static char add, addThroughAddresses; // Region ids.
 
 static void registerImage(const char *path, uint32_t wrapperVersion) {
   static struct {
     void *address;
     const char *name;
     uint64_t size, flagsAndData;
-  } entries[] = {{&add, "add"}, {&addThroughAddresses, "addThroughAddresses"}, {&follow, "follow"}};
+  } entries[] = {{&add, "add"}, {&addThroughAddresses, "addThroughAddresses"}};
   static struct {
     uint8_t magic[4];
     uint32_t version;
@@ -69,8 +66,8 @@ static void registerImage(const char *path, uint32_t wrapperVersion) {
   size_t size = fread(wrapped.bytes, 1, sizeof wrapped.bytes, file);
   fclose(file);
   static struct Image image;
-  static struct Descriptor descriptor = {1, &image, entries, entries + 3};
-  image = (struct Image){wrapped.bytes, wrapped.bytes + size, entries, entries + 3};
+  static struct Descriptor descriptor = {1, &image, entries, entries + 2};
+  image = (struct Image){wrapped.bytes, wrapped.bytes + size, entries, entries + 2};
   __tgt_register_lib(&descriptor);
 }
 
@@ -150,18 +147,6 @@ static void sharesMemoryOnRequest(void) {
   CHECK_TRUE(items.bases[0] == &value);
 }
 
-// The memory is put elsewhere, and the pointers to it follow.
-static void replays(void) {
-  long result = 0, memory[2] = {0x7000 + sizeof(long), 42};
-  void *arguments[] = {&result, (void *)0x7000};
-  uint64_t offset = 1;
-  CHECK_EQ(__tgt_activate_record_replay(0, sizeof memory, arguments[1], 0, 0, &offset), 0);
-  CHECK_EQ(__tgt_target_kernel_replay(NULL, 0, &follow, memory, sizeof memory, arguments, NULL, 2,
-                                      1, 1, 0),
-           0);
-  CHECK_TRUE(result == 42 && offset == 0);
-}
-
 int main(int argc, char **argv) {
   int compiler = atoi(argv[2]);
   __tgt_rtl_init();
@@ -176,7 +161,6 @@ int main(int argc, char **argv) {
   olderDataCalls();
   __tgt_rtl_deinit(); // The runtime stays usable.
   olderLaunches();
-  replays();
 
   void *handle = NULL;
   __tgt_target_nowait_query(&handle);

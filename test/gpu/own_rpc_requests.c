@@ -2,9 +2,11 @@
 // REQUIRES: gpu && clang-22 && ferry
 // REASON: Only clang 22 has the GPU libc here, and LLVM 22 lacks the entry point.
 // RUN: %cc-gpu-libc %s -o %t && %run %t | grep -x "declined"
+// RUN: %run %t %lib/libFerryOffload.so | grep -x "declined"
 #include "check.h"
 
 #include <dlfcn.h>
+#include <ferry/OffloadAPI.h>
 
 #pragma omp begin declare target
 extern FILE *stdout; // NOLINT(readability-redundant-declaration)
@@ -36,8 +38,32 @@ static unsigned answerAtEnd(void *raw, unsigned laneCount) {
   return 0;
 }
 
-int main(void) {
-  ((void (*)(void *))dlsym(RTLD_DEFAULT, "__tgt_register_rpc_callback"))(answerAtEnd);
+static unsigned neverAsked(void *port, unsigned laneCount) { CHECK(0, "%p %u", port, laneCount); }
+
+static void *library;
+#define OL(name, ...) CHECK_TRUE(!((__typeof__(&name))dlsym(library, #name))(__VA_ARGS__))
+
+// The host's platform has a callback that no GPU's request must reach.
+static bool registerWithPlatform(ol_device_handle_t device, void *wanted) {
+  ol_device_type_t type;
+  ol_platform_handle_t platform;
+  OL(olGetDeviceInfo, device, OL_DEVICE_INFO_TYPE, sizeof type, &type);
+  OL(olGetDeviceInfo, device, OL_DEVICE_INFO_PLATFORM, sizeof(void *), (void *)&platform);
+  if (type == *(ol_device_type_t *)wanted)
+    OL(olPlatformRegisterRPCCallback, platform,
+       type == OL_DEVICE_TYPE_GPU ? answerAtEnd : neverAsked);
+  return true;
+}
+
+int main(int argc, char **argv) {
+  if (argc > 1) {
+    library = dlopen(argv[1], RTLD_NOW);
+    OL(olInit);
+    OL(olIterateDevices, registerWithPlatform, &(ol_device_type_t){OL_DEVICE_TYPE_HOST});
+    OL(olIterateDevices, registerWithPlatform, &(ol_device_type_t){OL_DEVICE_TYPE_GPU});
+  } else {
+    ((void (*)(void *))dlsym(RTLD_DEFAULT, "__tgt_register_rpc_callback"))(answerAtEnd);
+  }
   long first = 0, second = 0;
 #pragma omp target map(first, second)
   {

@@ -36,7 +36,7 @@
 #include <dlfcn.h>
 
 static int array[100], isFerry, isNowait, openOperations;
-static ompt_id_t openTarget, lastId;
+static ompt_id_t openTarget, lastTarget, lastId;
 
 static const char *endpointName(ompt_scope_endpoint_t endpoint) {
   return endpoint == ompt_scope_begin ? "begin" : "end";
@@ -95,7 +95,7 @@ static void printData(ompt_target_data_op_t operation, void *source, int sourceD
 // LLVM gives the id 0 to a construct that begins with `target data`.
 static void target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
                    ompt_data_t *task, ompt_id_t id, const void *caller) {
-  CHECK_TRUE(endpoint == ompt_scope_begin ? id > lastId || !isFerry : id == openTarget);
+  CHECK_TRUE(endpoint == ompt_scope_begin ? id == ++lastTarget || !isFerry : id == openTarget);
   openTarget = endpoint == ompt_scope_begin ? id : 0;
   printTarget(kind, endpoint, device, task, caller);
 }

@@ -9,6 +9,7 @@ enum { kMostRecords = 4096 };
 static ompt_record_ompt_t records[kMostRecords];
 static int recordCount, buffersOut, finalizedDevices;
 static size_t bufferBytes = 3 * sizeof(ompt_record_ompt_t) + 5;
+static _Thread_local int isInConstruct, flushesAtEnd;
 static ompt_device_t *device;
 static ompt_function_lookup_t lookUp;
 
@@ -23,8 +24,9 @@ static void requestBuffer(int number, ompt_buffer_t **buffer, size_t *bytes) {
 
 static void completeBuffer(int number, ompt_buffer_t *buffer, size_t bytes,
                            ompt_buffer_cursor_t cursor, int isOwned) {
-  for (int more = bytes != 0; more;
-       more = CALL(ompt_advance_buffer_cursor, device, buffer, bytes, cursor, &cursor)) {
+  CHECK_TRUE(!isInConstruct);       // Score-P would free what the construct still uses.
+  for (int more = bytes != 0; more; // TAU names no device here.
+       more = CALL(ompt_advance_buffer_cursor, NULL, buffer, bytes, cursor, &cursor)) {
     CHECK_EQ(CALL(ompt_get_record_type, buffer, cursor), ompt_record_ompt);
     CHECK_TRUE(!CALL(ompt_get_record_native, buffer, cursor, NULL) && recordCount < kMostRecords);
     records[recordCount++] = *CALL(ompt_get_record_ompt, buffer, cursor);
@@ -54,6 +56,11 @@ static void nameTarget(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int n
                        ompt_data_t *task, ompt_data_t *targetTask, ompt_data_t *target,
                        const void *caller) {
   target->value = 700;
+  isInConstruct = endpoint == ompt_scope_begin;
+  if (flushesAtEnd && endpoint == ompt_scope_end) {
+    CALL(ompt_flush_trace, device);
+    CHECK_EQ(recordCount, 6);
+  }
 }
 static void nameSubmit(ompt_scope_endpoint_t endpoint, ompt_data_t *target, ompt_id_t *operation,
                        unsigned teams) {
@@ -109,6 +116,7 @@ static void checkWholeRegion(void) {
       const ompt_record_target_data_op_t *operation = &record->record.target_data_op;
       CHECK_TRUE(record->type == ompt_callback_target_data_op && operation->end_time >= time);
       CHECK_TRUE(operation->optype == operations[i] && operation->bytes == 64);
+      CHECK_TRUE(operation->src_device_num >= 0 && operation->dest_device_num >= 0);
       time = operation->end_time;
     } else if (i == 3) {
       const ompt_record_target_kernel_t *kernel = &record->record.target_kernel;
@@ -121,7 +129,7 @@ static void checkWholeRegion(void) {
       CHECK_EQ(record->record.target.endpoint, i == 0 ? ompt_scope_begin : ompt_scope_end);
     }
   }
-  double translated = CALL(ompt_translate_time, device, time);
+  double translated = CALL(ompt_translate_time, NULL, time);
   CHECK_TRUE(translated > before - 1 && translated < omp_get_wtime() + 1);
 }
 
@@ -134,6 +142,12 @@ int main(void) {
     runRegion();
   CALL(ompt_flush_trace, device);
   CHECK_EQ(recordCount, 3 * 20 * 7);
+  for (int i = 0; i < recordCount; i++) // No other thread's record comes between a construct's.
+    CHECK_EQ(records[i].thread_id, records[i - i % 7].thread_id);
+
+  flushesAtEnd = 1;
+  CHECK_EQ(recordsOfRegion(), 7);
+  flushesAtEnd = 0;
 
   CHECK_EQ(CALL(ompt_pause_trace, device, 1), 1);
   CHECK_EQ(recordsOfRegion(), 0);

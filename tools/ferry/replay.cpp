@@ -45,6 +45,10 @@ std::string describeProblem(const Record &record, const ReplayResult &result) {
     lines +=
         messageLine("note", format("it can reach host memory, which is not recorded, through {0}",
                                    printable(llvm::join(record.hostMemory, ", "))));
+  if (result.hasMovedMemory)
+    lines +=
+        messageLine("note", "its memory could not be put at the recorded addresses, so whatever "
+                            "looked like a pointer to it has been changed");
   if (!record.hiddenVariables.empty())
     lines +=
         messageLine("note", format("these static variables are not recorded, and start anew: {0}",

@@ -1,5 +1,6 @@
 #include "replayer.h"
 
+#include "observers/record/placement.h"
 #include "observers/record/relocation.h"
 #include "platform/libomp.h"
 #include "platform/pages.h"
@@ -56,12 +57,13 @@ public:
       imageBytes_ += llvm::toStringRef(piece);
     }
     FERRY_TRY_ASSIGN(ImageTarget target, identifyImage(imageBytes_));
-    // Before anything else that is loaded can take them.
-    const bool hasOwnAddresses = target.kind == DeviceKind::Host && claimAddresses();
+    placement_.hold();
     if (target.kind == DeviceKind::Host)
       FERRY_TRY(libomp::bind());
     FERRY_TRY_ASSIGN(device_, findDevice(target));
     FERRY_TRY(device_->start());
+    FERRY_TRY(placement_.settleOn(*device_));
+    result.hasMovedMemory = placement_.hasMovedAny();
     const DeviceProperties &properties = device_->properties();
     result.kind = properties.kind;
     result.computeUnits = properties.computeUnits;
@@ -70,7 +72,7 @@ public:
     FERRY_TRY_ASSIGN(
         image_, openImageOn(*device_, target, {record_.launch.deviceNumber, record_.deviceCount}));
     FERRY_TRY(image_->load());
-    FERRY_TRY(place(hasOwnAddresses));
+    FERRY_TRY(place());
     copier_.emplace(*device_);
     FERRY_TRY_ASSIGN(queue_, device_->createQueue());
     FERRY_TRY_ASSIGN(Kernel * kernel, image_->findKernel(record_.kernel));
@@ -94,42 +96,26 @@ public:
   }
 
 private:
-  bool claimAddresses() const {
-    DeviceAddress claimed;
-    for (const Memory &memory : record_.memory) {
-      const DeviceRange pages{std::max(claimed, pageOf(memory.range.begin)),
-                              pageOf(memory.range.end + (pageSize() - 1))};
-      if (!memory.isGlobal && !pages.empty() && !mapPagesAt(pages.begin.pointer(), pages.size()))
-        return false;
-      claimed = memory.isGlobal ? claimed : pages.end;
-    }
-    return true;
-  }
-
-  Error place(bool hasOwnAddresses) {
+  Error place() {
     if (!record_.imageRange.empty()) {
       FERRY_TRY_ASSIGN(DeviceRange anchor, image_->findGlobal(record_.anchor));
-      relocation_.add(record_.imageRange, {},
+      relocation_.add(record_.imageRange,
                       record_.imageRange.begin + (anchor.begin - record_.anchorAddress));
     }
     for (const Memory &memory : record_.memory) {
-      DeviceAddress address = memory.range.begin;
+      DeviceAddress address;
       if (memory.isGlobal) {
         FERRY_TRY_ASSIGN(DeviceRange global, image_->findGlobal(memory.name));
         if (global.size() < memory.range.size())
           return makeError(ErrorCode::InvalidArgument,
                            "the record is damaged: '{0}' has another size", printable(memory.name));
         address = global.begin;
-      } else if (!hasOwnAddresses) {
-        constexpr size_t kAlignment = 256;
-        const size_t phase = memory.range.begin.value() % kAlignment;
-        FERRY_TRY_ASSIGN(Allocation block, device_->allocator().allocate(
-                                               phase + memory.range.size() + 1, kAlignment));
-        address = block.address + phase;
+      } else {
+        address = placement_.placeOf(memory.range.begin);
       }
       places_.push_back(address);
       if (!record_.imageRange.contains(memory.range))
-        relocation_.add(memory.range, memory.base, address);
+        relocation_.add(memory.range, address, memory.bases);
     }
     return Error::success();
   }
@@ -217,6 +203,7 @@ private:
   const record::Folder &folder_;
   const record::Record &record_;
   const ReplayOptions &options_;
+  record::Placement placement_{record_.memory};
   std::string imageBytes_;
   Device *device_ = nullptr;
   std::unique_ptr<Image> image_;

@@ -25,6 +25,8 @@ struct ReplayResult {
   uint64_t teams = 0, threads = 0;
   DeviceKind kind = DeviceKind::Host;
   uint32_t computeUnits = 1, warpSize = 1, mostThreads = 1;
+  /// Some of the recorded addresses could not be had.
+  bool hasMovedMemory = false;
   /// What has gone wrong.
   std::array<char, 512> problem{};
 };

@@ -29,6 +29,10 @@ template <> struct InOurTerms<CUstream> : std::type_identity<Stream> {};
 template <> struct InOurTerms<CUevent> : std::type_identity<EventHandle> {};
 template <> struct InOurTerms<CUuuid> : std::type_identity<Uuid> {};
 template <> struct InOurTerms<const CUDA_MEMCPY2D> : std::type_identity<const Copy2d> {};
+template <> struct InOurTerms<CUmemLocation> : std::type_identity<Location> {};
+template <>
+struct InOurTerms<const CUmemAllocationProp> : std::type_identity<const MemoryProperties> {};
+template <> struct InOurTerms<const CUmemAccessDesc> : std::type_identity<const MemoryAccess> {};
 
 #define EXPANDED_TEXT(name) #name
 
@@ -60,6 +64,11 @@ TEST(CudaHeaderTest, StructuresHaveTheSameLayouts) {
   EXPECT_AT(destination.pitch, dstPitch);
   EXPECT_AT(widthInBytes, WidthInBytes);
   EXPECT_AT(height, Height);
+  EXPECT_EQ(offsetof(Location, id), offsetof(CUmemLocation, id));
+  EXPECT_EQ(sizeof(MemoryProperties), sizeof(CUmemAllocationProp));
+  EXPECT_EQ(offsetof(MemoryProperties, location), offsetof(CUmemAllocationProp, location));
+  EXPECT_EQ(sizeof(MemoryAccess), sizeof(CUmemAccessDesc));
+  EXPECT_EQ(offsetof(MemoryAccess, flags), offsetof(CUmemAccessDesc, flags));
 }
 
 #else

@@ -76,7 +76,8 @@ Error GpuImage::setUp() {
       elf_.findSymbol(RpcServer::kClientSymbol) && !mayUseGlobal(RpcServer::kClientSymbol);
   if (!hasIdleClient) {
     FERRY_TRY_ASSIGN(rpcServer_,
-                     RpcServer::start(elf_, {device_, warpSize(), device_.traits().residentWarps}));
+                     RpcServer::start(elf_, {device_, warpSize(), device_.traits().residentWarps,
+                                             device_.properties().kind}));
   }
   return withQueue([&](GpuQueue &queue) -> Error {
     FERRY_TRY(writeDeviceEnvironment(queue, DeviceAddress(), 0));

@@ -34,6 +34,7 @@ struct Dispatch {
   llvm::ArrayRef<std::byte> packed;
   llvm::ArrayRef<void *> pointers; ///< Used instead of `packed` when not empty.
   bool isPlain = false; ///< The program laid the arguments out, and may have padded them.
+  bool isCooperative = false;
 };
 
 class GpuQueue : public Queue {

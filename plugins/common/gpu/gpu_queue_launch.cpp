@@ -6,11 +6,6 @@
 namespace ferry {
 namespace {
 
-/// Of three 32-bit counts; saturates.
-uint64_t volumeOf(const Dimensions &counts) {
-  return llvm::SaturatingMultiply(uint64_t{counts[0]} * counts[1], uint64_t{counts[2]});
-}
-
 bool fitsWithin(const Dimensions &counts, const Dimensions &limits) {
   // A count of 0 wraps, and fails.
   return counts[0] - 1 < limits[0] && counts[1] - 1 < limits[1] && counts[2] - 1 < limits[2];
@@ -98,6 +93,7 @@ void GpuQueue::assembleArguments(const Launch &launch, uint64_t environment, Dis
     dispatch.packed = launch.packed;
     dispatch.pointers = launch.pointers;
     dispatch.isPlain = true;
+    dispatch.isCooperative = launch.isCooperative;
     return;
   }
   if (launch.abi == KernelAbi::NoEnvironment) [[unlikely]] {

@@ -8,6 +8,7 @@ namespace {
 /// The list only grows, at its end.
 struct RegisteredCallback {
   RpcCallback callback;
+  std::optional<DeviceKind> kind;
   std::atomic<RegisteredCallback *> next{nullptr};
 };
 constinit std::atomic<RegisteredCallback *> firstCallback{nullptr};
@@ -24,20 +25,23 @@ struct ServerPort {
 
 } // namespace
 
-void addRpcCallback(RpcCallback callback) {
-  auto added = std::make_unique<RegisteredCallback>(callback);
+void addRpcCallback(RpcCallback callback, std::optional<DeviceKind> kind) {
+  auto added = std::make_unique<RegisteredCallback>(callback, kind);
   RegisteredCallback *found = nullptr;
   for (auto *link = &firstCallback; !link->compare_exchange_strong(found, added.get());
        link = &std::exchange(found, nullptr)->next)
-    if (found->callback == callback)
+    if (found->callback == callback && (!found->kind || found->kind == kind))
       return;
   std::ignore = added.release();
 }
 
-bool offerToRpcCallbacks(const RpcMailboxes &mailboxes, uint32_t index, void *process) {
+bool offerToRpcCallbacks(DeviceKind kind, const RpcMailboxes &mailboxes, uint32_t index,
+                         void *process) {
   constexpr unsigned kSuccess = 0, kUnhandled = 0x1001;
   std::atomic_ref flag(mailboxes.hostFlags[index]);
   for (const RegisteredCallback *each = firstCallback; each; each = each->next) {
+    if (each->kind.value_or(kind) != kind)
+      continue;
     const RpcHeader header = mailboxes.headers[index];
     ServerPort port{process, header.laneMask, mailboxes.laneCount, index, flag.load()};
     const unsigned status = each->callback(&port, mailboxes.laneCount);

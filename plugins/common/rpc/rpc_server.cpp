@@ -45,7 +45,8 @@ class ThreadedRpcServer final : public RpcServer {
 public:
   ThreadedRpcServer(Protocol protocol, const RpcClientLayout &layout, const RpcDevice &device,
                     uint32_t portCount, DeviceRange shared)
-      : protocol_(protocol), driver_(device.memory), shared_(shared), heap_(device.memory),
+      : protocol_(protocol), kind_(device.kind), driver_(device.memory), shared_(shared),
+        heap_(device.memory),
         mailboxes_(RpcMailboxes::at((shared.begin + layout.doorbellBytes).pointer<std::byte>(),
                                     portCount, device.warpSize)) {
     std::memset(shared.begin.pointer(), 0, shared.size());
@@ -132,7 +133,8 @@ private:
       if (!mailboxes_.hostOwns(index))
         continue;
       hasServed = true;
-      if (protocol_ != Protocol::Llvm19 && offerToRpcCallbacks(mailboxes_, index, server_.data()))
+      if (protocol_ != Protocol::Llvm19 &&
+          offerToRpcCallbacks(kind_, mailboxes_, index, server_.data()))
         continue;
       RpcPort port(mailboxes_, index, isStopping_);
       if (protocol_ == Protocol::Llvm19 || !serveRpc(port, heap_))
@@ -157,6 +159,7 @@ private:
   }
 
   const Protocol protocol_;
+  const DeviceKind kind_;
   MemoryDriver &driver_;
   const DeviceRange shared_;
   RpcHeap heap_;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "plugins/common/elf_file.h"
+#include "plugins/common/image_target.h"
 #include "plugins/common/memory_driver.h"
 #include "plugins/common/queue.h"
 
@@ -20,6 +21,7 @@ struct RpcDevice {
   MemoryDriver &memory;   ///< Gives the mailboxes (MemoryKind::Host) and the device's heap.
   uint32_t warpSize;      ///< Of the image's code.
   uint64_t residentWarps; ///< Each may hold a mailbox at once.
+  DeviceKind kind = DeviceKind::Cuda;
 };
 
 class RpcServer {

@@ -12,7 +12,8 @@ function(ferry_add_front target source symbol_version)
   file(CONFIGURE OUTPUT ${exports} CONTENT "${symbol_version} { global: ol*; local: *; };\n")
   add_library(${target} SHARED front/core.cpp front/${source})
   add_dependencies(${target} omptarget)
-  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                             UNITY_BUILD OFF)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -fno-exceptions -fvisibility=hidden)
@@ -23,3 +24,6 @@ endfunction()
 ferry_add_front(FerryOffload ferry.cpp FERRY_OFFLOAD_1)
 ferry_add_front(LLVMOffload llvm22.cpp VERS1.0)
 set_target_properties(LLVMOffload PROPERTIES SOVERSION 22.1)
+# The name without a version stays that of 22.1, whose header Debian's clang 22 has.
+ferry_add_front(LLVMOffload23 llvm23.cpp VERS1.0)
+set_target_properties(LLVMOffload23 PROPERTIES OUTPUT_NAME LLVMOffload SUFFIX .so.23.1)

@@ -55,6 +55,24 @@ void releaseHeldBack(Patience patience) {
                   "{0} did not come from olMemAlloc, or has been freed already", hex(address));
 }
 
+[[gnu::always_inline]] inline Error allocate(ListedDevice &listed, ol_alloc_type_t type,
+                                             Positive size, size_t alignment,
+                                             Required<void **> out) {
+  FERRY_TRY(listed.device.start());
+  releaseUnusedBlocks();
+  UserAllocation made{
+      .device = &listed.device, .owner = &listed, .kind = kMemoryKinds[type], .api = UserApi::Ol};
+  if (Error error = userAllocations().allocate(made, size.value, alignment)) [[unlikely]] {
+    if (!holdsBack)
+      return error;
+    llvm::consumeError(std::move(error));
+    releaseHeldBack(Patience::WaitForAll);
+    FERRY_TRY(userAllocations().allocate(made, size.value, alignment));
+  }
+  *out.value = made.range.begin.pointer();
+  return Error::success();
+}
+
 } // namespace
 
 void releaseUnusedBlocks() {
@@ -70,19 +88,15 @@ std::vector<UserAllocation> removeAllBlocks() {
 }
 
 Error olMemAlloc(ListedDevice &listed, ol_alloc_type_t type, Positive size, Required<void **> out) {
-  FERRY_TRY(listed.device.start());
-  releaseUnusedBlocks();
-  UserAllocation made{
-      .device = &listed.device, .owner = &listed, .kind = kMemoryKinds[type], .api = UserApi::Ol};
-  if (Error error = userAllocations().allocate(made, size.value)) [[unlikely]] {
-    if (!holdsBack)
-      return error;
-    llvm::consumeError(std::move(error));
-    releaseHeldBack(Patience::WaitForAll);
-    FERRY_TRY(userAllocations().allocate(made, size.value));
-  }
-  *out.value = made.range.begin.pointer();
-  return Error::success();
+  return allocate(listed, type, size, 1, out);
+}
+
+Error olMemAllocAligned(ListedDevice &listed, ol_alloc_type_t type, Positive size, size_t alignment,
+                        Required<void **> out) {
+  if (!std::has_single_bit(alignment))
+    return apiError(OL_ERRC_INVALID_ARGUMENT, "`Alignment` is {0}, which is no power of two",
+                    alignment);
+  return allocate(listed, type, size, alignment, out);
 }
 
 Error olMemFree(Required<void *> pointer) {

@@ -21,6 +21,8 @@ std::vector<UserAllocation> removeAllBlocks();
 Expected<Info> memoryInfo(Required<const void *> pointer, ol_mem_info_t property);
 
 Error olMemAlloc(ListedDevice &listed, ol_alloc_type_t type, Positive size, Required<void **> out);
+Error olMemAllocAligned(ListedDevice &listed, ol_alloc_type_t type, Positive size, size_t alignment,
+                        Required<void **> out);
 Error olMemFree(Required<void *> pointer);
 inline constexpr auto olGetMemInfo = InfoPair<memoryInfo>::value;
 inline constexpr auto olGetMemInfoSize = InfoPair<memoryInfo>::size;

@@ -11,4 +11,10 @@ Error Refusal::toError(llvm::StringRef argumentName) const {
   return apiError(code, "`{0}` is {1}", argumentName, code == OL_ERRC_INVALID_SIZE ? "0" : "null");
 }
 
+Error checkFlags(uint32_t flags, uint32_t limit) {
+  if (flags >= limit)
+    return apiError(OL_ERRC_INVALID_ENUMERATION, "`Flags`, {0:x}, has unknown bits", flags);
+  return Error::success();
+}
+
 } // namespace ferry::ol

@@ -26,12 +26,16 @@ struct Positive {
 
 constexpr uint32_t valueCount(ol_alloc_type_t) { return OL_ALLOC_TYPE_LAST; }
 constexpr uint32_t valueCount(ol_device_info_t) { return OL_DEVICE_INFO_LAST; }
+constexpr uint32_t valueCount(ol_event_flags_t) { return OL_EVENT_FLAGS_LAST; }
 constexpr uint32_t valueCount(ol_event_info_t) { return OL_EVENT_INFO_LAST; }
 constexpr uint32_t valueCount(ol_mem_info_t) { return OL_MEM_INFO_LAST; }
 constexpr uint32_t valueCount(ol_platform_info_t) { return OL_PLATFORM_INFO_LAST; }
 constexpr uint32_t valueCount(ol_queue_info_t) { return OL_QUEUE_INFO_LAST; }
 constexpr uint32_t valueCount(ol_symbol_info_t) { return OL_SYMBOL_INFO_LAST; }
 constexpr uint32_t valueCount(ol_symbol_kind_t) { return OL_SYMBOL_KIND_LAST; }
+
+/// `limit` is the first flag that is not in use.
+Error checkFlags(uint32_t flags, uint32_t limit);
 
 /// Why an argument was refused.
 struct Refusal {

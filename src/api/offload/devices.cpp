@@ -1,39 +1,45 @@
 #include "api/offload/devices.h"
 
 #include "plugins/common/plugin.h"
+#include "plugins/common/rpc/rpc_callbacks.h"
 #include "runtime/plugins.h"
 
 namespace ferry::ol {
 namespace {
 
-void listDevice(Device &device, ol_device_type_t type, ol_platform_handle_t platform) {
+ol_device_handle_t listDevice(Device &device, ol_device_type_t type,
+                              ol_platform_handle_t platform) {
   auto listed = std::make_shared<ListedDevice>(device, type, platform);
-  listed->handle = llvm::cantFail(handleTable<ListedDevice>().add(listed));
+  return listed->handle = llvm::cantFail(handleTable<ListedDevice>().add(listed));
 }
 
-void listPlugin(Plugin &plugin) {
-  if (plugin.devices().empty())
-    return;
-  Device &first = *plugin.devices().front();
-  ol_platform_handle_t platform = llvm::cantFail(
-      handleTable<Platform>().add(std::make_shared<Platform>(first.properties().family.platform)));
+std::vector<ol_device_handle_t> listDevices(llvm::ArrayRef<Device *> devices) {
+  if (devices.empty())
+    return {};
+  Device &first = *devices.front();
+  ol_platform_handle_t platform = llvm::cantFail(handleTable<Platform>().add(
+      std::make_shared<Platform>(first.properties().family.platform, first.properties().kind)));
+  std::vector<ol_device_handle_t> handles;
   // Programs take the first device of the host's platform for the host.
   if (!first.isGpu())
-    listDevice(first, OL_DEVICE_TYPE_HOST, platform);
-  for (Device *device : plugin.devices())
-    listDevice(*device, first.isGpu() ? OL_DEVICE_TYPE_GPU : OL_DEVICE_TYPE_CPU, platform);
+    handles.push_back(listDevice(first, OL_DEVICE_TYPE_HOST, platform));
+  for (Device *device : devices)
+    handles.push_back(
+        listDevice(*device, first.isGpu() ? OL_DEVICE_TYPE_GPU : OL_DEVICE_TYPE_CPU, platform));
+  return handles;
 }
 
-std::vector<ol_device_handle_t> allDevices() {
+llvm::ArrayRef<ol_device_handle_t> devicesOf(Plugin &plugin) {
+  struct Listing {
+    std::once_flag isMade;
+    std::vector<ol_device_handle_t> handles;
+  };
+  using Listings = std::array<Listing, std::to_underlying(DeviceKind::Host) + 1>;
   // Finding devices may call the dynamic loader, so it is done before other threads are held up.
-  for (Plugin *plugin : allPlugins())
-    std::ignore = plugin->devices();
-  static std::once_flag listed;
-  std::call_once(listed, [] {
-    for (Plugin *plugin : allPlugins())
-      listPlugin(*plugin);
-  });
-  return handleTable<ListedDevice>().handles();
+  const llvm::ArrayRef<Device *> devices = plugin.devices();
+  Listing &listing = immortal<Listings>()[std::to_underlying(plugin.kind())];
+  std::call_once(listing.isMade, [&] { listing.handles = listDevices(devices); });
+  return listing.handles;
 }
 
 Info dimensionsInfo(Dimensions sizes) {
@@ -67,14 +73,43 @@ void releaseIdleResources() {
     ListedDevice &listed = *handleTable<ListedDevice>().find(handle);
     listed.queues.clear();
     listed.events.clear();
+    listed.timedEvents.clear();
     listed.device.emptyCaches();
   }
 }
 
+Expected<KindSet> kindsAskedFor(const ol_init_args_t *arguments) {
+  if (arguments && arguments->Size < sizeof *arguments)
+    return apiError(OL_ERRC_INVALID_SIZE, "`InitArgs->Size` is {0}, and not {1}", arguments->Size,
+                    sizeof *arguments);
+  if (!arguments || arguments->NumPlatforms == 0)
+    return ~KindSet();
+  if (!arguments->Platforms)
+    return apiError(OL_ERRC_INVALID_NULL_POINTER, "`InitArgs->Platforms` is null");
+  KindSet kinds = setOf(DeviceKind::Host);
+  for (uint32_t backend : llvm::ArrayRef(arguments->Platforms, arguments->NumPlatforms)) {
+    if (backend >= OL_PLATFORM_BACKEND_LAST)
+      return apiError(OL_ERRC_INVALID_ENUMERATION,
+                      "`InitArgs->Platforms` holds {0}, which is no backend", backend);
+    if (backend == OL_PLATFORM_BACKEND_CUDA)
+      kinds |= setOf(DeviceKind::Cuda);
+    if (backend == OL_PLATFORM_BACKEND_AMDGPU)
+      kinds |= setOf(DeviceKind::Amdgpu);
+  }
+  return kinds;
+}
+
 Error olIterateDevices(Required<ol_device_iterate_cb_t> callback, void *userData) {
-  for (ol_device_handle_t device : allDevices())
-    if (!callback.value(device, userData))
-      break;
+  for (Plugin *plugin : allPlugins())
+    if ((listedKinds & setOf(plugin->kind())) != 0)
+      for (ol_device_handle_t device : devicesOf(*plugin))
+        if (!callback.value(device, userData))
+          return Error::success();
+  return Error::success();
+}
+
+Error olPlatformRegisterRPCCallback(Platform &platform, Required<ol_platform_rpc_cb_t> callback) {
+  addRpcCallback(callback.value, platform.kind);
   return Error::success();
 }
 
@@ -127,6 +162,13 @@ Expected<Info> deviceInfo(ListedDevice &listed, ol_device_info_t property) {
   case OL_DEVICE_INFO_HALF_FP_CONFIG:
   case OL_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF:
     return valueInfo(uint32_t{0});
+  case OL_DEVICE_INFO_SINGLE_FP_SUPPORT:
+  case OL_DEVICE_INFO_DOUBLE_FP_SUPPORT:
+    return valueInfo(true);
+  case OL_DEVICE_INFO_HALF_FP_SUPPORT:
+    return valueInfo(false);
+  case OL_DEVICE_INFO_COOPERATIVE_LAUNCH_SUPPORT:
+    return valueInfo(properties.launchesCooperatively);
   default: // The other vector widths.
     return valueInfo(uint32_t{1});
   }

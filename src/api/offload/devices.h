@@ -12,7 +12,17 @@ struct Platform : DeviceFamily::Platform {
   using Handle = ol_platform_handle_t;
   static constexpr ol_errc_t kInvalidHandle = OL_ERRC_INVALID_PLATFORM;
   static constexpr const char *kNoun = "platform";
+
+  DeviceKind kind;
 };
+
+/// One bit for each DeviceKind.
+using KindSet = unsigned;
+constexpr KindSet setOf(DeviceKind kind) { return 1U << std::to_underlying(kind); }
+
+Expected<KindSet> kindsAskedFor(const ol_init_args_t *arguments);
+/// What olIterateDevices looks for.
+inline constinit std::atomic<KindSet> listedKinds{0};
 
 class ListedDevice {
 public:
@@ -47,7 +57,7 @@ public:
   const ol_platform_handle_t platform;
   Handle handle = nullptr;
   Pool<Queue> queues;
-  Pool<Event> events;
+  Pool<Event> events, timedEvents;
 
 private:
   PinnedMap virtualHostPins_;
@@ -60,6 +70,7 @@ Expected<Info> deviceInfo(ListedDevice &listed, ol_device_info_t property);
 Expected<Info> platformInfo(Platform &platform, ol_platform_info_t property);
 
 Error olIterateDevices(Required<ol_device_iterate_cb_t> callback, void *userData);
+Error olPlatformRegisterRPCCallback(Platform &platform, Required<ol_platform_rpc_cb_t> callback);
 inline constexpr auto olGetDeviceInfo = InfoPair<deviceInfo>::value;
 inline constexpr auto olGetDeviceInfoSize = InfoPair<deviceInfo>::size;
 inline constexpr auto olGetPlatformInfo = InfoPair<platformInfo>::value;

@@ -2,7 +2,7 @@
 // call. Here every call is checked (arguments.h), traced, and has its failure turned into a result.
 #include "api/export.h"
 #include "api/offload/allocations.h"
-#include "api/offload/programs.h"
+#include "api/offload/launches.h"
 #include "api/offload/queues.h"
 #include "api/offload/registration.h"
 #include "api/offload/transfers.h"
@@ -21,15 +21,20 @@ Error notInitialised() {
   return apiError(OL_ERRC_UNINITIALIZED, "olInit has not been called, or olShutDown has undone it");
 }
 
-Error olInit() {
+Error olInitWithArgs(const ol_init_args_t *arguments) {
   isTraced = settings().offloadTrace;
+  FERRY_TRY_ASSIGN(const KindSet kinds, kindsAskedFor(arguments));
   // So that a static object whose constructor calls this still has the GPUs in its destructor.
   for (Plugin *plugin : allPlugins())
-    plugin->prepare();
+    if ((kinds & setOf(plugin->kind())) != 0)
+      plugin->prepare();
   Locked locked(lifetimeMutex);
+  listedKinds = userCount == 0 ? kinds : kinds | listedKinds;
   ++userCount;
   return Error::success();
 }
+
+Error olInit() { return olInitWithArgs(nullptr); }
 
 /// What the program had left at the last olShutDown. Destroying it needs the dynamic loader, in
 /// which a library's constructor may be calling olInit. So it is only set apart under the mutex,
@@ -119,7 +124,8 @@ template <typename... Given> ol_result_t finish(const Call &call, Error error, G
 
 template <typename... Parameters, typename... Given>
 inline Error checkAndRun(const Call &call, Error (*implementation)(Parameters...), Given... given) {
-  if (userCount.load(std::memory_order_relaxed) == 0) [[unlikely]]
+  constexpr bool kInitialises = std::is_same_v<decltype(implementation), decltype(&olInitWithArgs)>;
+  if (!kInitialises && userCount.load(std::memory_order_relaxed) == 0) [[unlikely]]
     return notInitialised();
   return [&](Argument<Parameters>... arguments) {
     Refusal refusal;

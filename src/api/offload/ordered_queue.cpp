@@ -143,17 +143,20 @@ Error OrderedQueue::addWaitFor(std::shared_ptr<Milestone> milestone) {
              [milestone = std::move(milestone)](Queue &) { return milestone->wait(); });
 }
 
-Expected<std::shared_ptr<Milestone>> OrderedQueue::mark() {
-  auto milestone = std::make_shared<Milestone>(shared_from_this());
+Expected<std::shared_ptr<Milestone>> OrderedQueue::mark(EventTiming timing) {
+  auto milestone = std::make_shared<Milestone>(shared_from_this(), timing);
   Locked adding(adding_);
   FERRY_TRY(place(milestone));
   return milestone;
 }
 
-inline Expected<std::unique_ptr<Event>> OrderedQueue::takeEvent() {
+inline Expected<std::unique_ptr<Event>> OrderedQueue::takeEvent(EventTiming timing) {
+  auto create = [&] { return listed.device.createEvent(timing); };
+  if (timing == EventTiming::On)
+    return listed.timedEvents.take(create);
   Event *spare = spareEvent_.load(std::memory_order_acquire);
   if (!spare)
-    return listed.events.take([this] { return listed.device.createEvent(EventTiming::Off); });
+    return listed.events.take(create);
   spareEvent_.store(nullptr, std::memory_order_relaxed);
   return std::unique_ptr<Event>(spare);
 }
@@ -166,8 +169,8 @@ void OrderedQueue::giveBack(std::unique_ptr<Event> event) {
 }
 
 inline Error OrderedQueue::place(const std::shared_ptr<Milestone> &milestone) {
-  if (listed.isGpu()) {
-    FERRY_TRY_ASSIGN(milestone->event_, takeEvent());
+  if (listed.isGpu() || milestone->timing == EventTiming::On) {
+    FERRY_TRY_ASSIGN(milestone->event_, takeEvent(milestone->timing));
     if (hasWorker_)
       FERRY_TRY(defer([milestone](Queue &queue) { return queue.record(*milestone->event_); }));
     else
@@ -265,7 +268,9 @@ std::vector<std::shared_ptr<Milestone>> OrderedQueue::markBusyQueues(const Liste
 }
 
 Milestone::~Milestone() {
-  if (event_)
+  if (event_ && timing == EventTiming::On)
+    queue->listed.timedEvents.giveBack(std::move(event_));
+  else if (event_)
     queue->giveBack(std::move(event_));
 }
 

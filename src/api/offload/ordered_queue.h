@@ -56,7 +56,7 @@ public:
 
   Error addHostFunction(ol_host_function_cb_t function, void *argument);
   Error addWaitFor(std::shared_ptr<Milestone> milestone);
-  Expected<std::shared_ptr<Milestone>> mark();
+  Expected<std::shared_ptr<Milestone>> mark(EventTiming timing);
 
   /// A failure of work in the backlog is returned once, by the first of these to find it.
   Expected<bool> poll();
@@ -104,7 +104,7 @@ private:
   void noteBusy() FERRY_REQUIRES(adding_);
   bool isBusy() FERRY_REQUIRES(adding_);
 
-  Expected<std::unique_ptr<Event>> takeEvent() FERRY_REQUIRES(adding_);
+  Expected<std::unique_ptr<Event>> takeEvent(EventTiming timing) FERRY_REQUIRES(adding_);
   void giveBack(std::unique_ptr<Event> event);
 
   std::unique_ptr<Queue> queue_;
@@ -138,13 +138,19 @@ public:
   static constexpr ol_errc_t kInvalidHandle = OL_ERRC_INVALID_EVENT;
   static constexpr const char *kNoun = "event";
 
-  explicit Milestone(std::shared_ptr<OrderedQueue> queue) : queue(std::move(queue)) {}
+  explicit Milestone(std::shared_ptr<OrderedQueue> queue, EventTiming timing = EventTiming::Off)
+      : queue(std::move(queue)), timing(timing) {}
   ~Milestone();
 
   Expected<bool> poll();
   Error wait();
+  /// Both are timed, reached, and of one device. It is 0 if `earlier` is in fact later.
+  Expected<uint64_t> nanosecondsSince(Milestone &earlier) {
+    return event_->nanosecondsSince(*earlier.event_);
+  }
 
   const std::shared_ptr<OrderedQueue> queue;
+  const EventTiming timing;
   Handle handle = nullptr;
 
 private:
@@ -153,7 +159,7 @@ private:
   static constexpr uint64_t kUnplaced = UINT64_MAX;
 
   std::atomic<uint64_t> deferredBefore_{kUnplaced};
-  std::unique_ptr<Event> event_; ///< Only on a GPU.
+  std::unique_ptr<Event> event_; ///< Only on a GPU, or if it is timed.
 };
 
 } // namespace ferry::ol

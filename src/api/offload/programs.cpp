@@ -1,6 +1,5 @@
 #include "api/offload/programs.h"
 
-#include "api/offload/queues.h"
 #include "plugins/common/jit/jit_image.h"
 
 namespace ferry::ol {
@@ -23,48 +22,11 @@ Expected<Symbol> findSymbol(Program &program, llvm::StringRef name, ol_symbol_ki
   Symbol symbol{program.listed, name.str()};
   if (kind == OL_SYMBOL_KIND_KERNEL) {
     FERRY_TRY_ASSIGN(symbol.kernel, program.image->findKernel(name));
+    symbol.parameterSizes = symbol.kernel->parameterSizes();
   } else {
     FERRY_TRY_ASSIGN(symbol.variable, program.image->findGlobal(name));
   }
   return symbol;
-}
-
-Error checkKernel(const Symbol &symbol, const ListedDevice &listed) {
-  if (!symbol.kernel)
-    return apiError(OL_ERRC_SYMBOL_KIND, "'{0}' is a variable, not a kernel", symbol.name);
-  if (symbol.listed != &listed)
-    return apiError(OL_ERRC_INVALID_DEVICE, "the program of '{0}' is on another device",
-                    symbol.name);
-  return Error::success();
-}
-
-Error checkSizes(const char *name, ol_dimensions_t sizes, size_t dimensionCount) {
-  if (sizes.x == 0 || (sizes.y == 0 && dimensionCount > 1) || (sizes.z == 0 && dimensionCount > 2))
-    return apiError(OL_ERRC_INVALID_SIZE, "`{0}.{1}` is 0", name,
-                    sizes.x == 0 ? 'x' : (sizes.y == 0 ? 'y' : 'z'));
-  return Error::success();
-}
-
-/// The limits of the device and of the kernel are the plugin's to check.
-Error checkLaunchSizes(const ol_kernel_launch_size_args_t &sizes) {
-  if (sizes.Dimensions > 3)
-    return apiError(OL_ERRC_INVALID_SIZE, "`Dimensions` is {0}, not 1, 2 or 3", sizes.Dimensions);
-  if (sizes.DynSharedMemory > UINT32_MAX)
-    return apiError(OL_ERRC_INVALID_SIZE, "`DynSharedMemory` is {0}, more than any device has",
-                    sizes.DynSharedMemory);
-  FERRY_TRY(checkSizes("NumGroups", sizes.NumGroups, sizes.Dimensions));
-  return checkSizes("GroupSize", sizes.GroupSize, sizes.Dimensions);
-}
-
-Launch plainLaunch(const ol_kernel_launch_size_args_t &sizes, Bytes arguments) {
-  auto dimensions = [](ol_dimensions_t given) {
-    return Dimensions{given.x, std::max(given.y, 1U), std::max(given.z, 1U)};
-  };
-  return {.abi = KernelAbi::Plain,
-          .packed = arguments,
-          .teams = dimensions(sizes.NumGroups),
-          .threads = dimensions(sizes.GroupSize),
-          .groupMemory = static_cast<uint32_t>(sizes.DynSharedMemory)};
 }
 
 } // namespace
@@ -122,33 +84,6 @@ Expected<Info> symbolInfo(Symbol &symbol, ol_symbol_info_t property) {
   if (property == OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS)
     return valueInfo(symbol.variable.begin.pointer());
   return valueInfo(symbol.variable.size());
-}
-
-Error olLaunchKernel(Optional<OrderedQueue> queue, ListedDevice &listed, Symbol &symbol,
-                     const void *arguments, size_t argumentsSize,
-                     Required<const ol_kernel_launch_size_args_t *> sizes) {
-  constexpr size_t kMostArgumentBytes = 1UZ << 20; // Far more than any device takes.
-  if (!arguments && argumentsSize != 0)
-    return apiError(OL_ERRC_INVALID_ARGUMENT, "`ArgumentsData` is null, but `ArgumentsSize` is {0}",
-                    argumentsSize);
-  if (argumentsSize > kMostArgumentBytes)
-    return apiError(OL_ERRC_INVALID_SIZE, "`ArgumentsSize` is {0}, more than any device takes",
-                    argumentsSize);
-  if (queue.value && &queue.value->listed != &listed)
-    return apiError(OL_ERRC_INVALID_DEVICE, "`Queue` belongs to another device than `Device`");
-  FERRY_TRY(checkKernel(symbol, listed));
-  FERRY_TRY(checkLaunchSizes(*sizes.value));
-  return addOrRun(queue, listed, {static_cast<const std::byte *>(arguments), argumentsSize},
-                  [kernel = symbol.kernel, sizes = *sizes.value](Queue &ofDevice, Bytes packed) {
-                    return ofDevice.launch(*kernel, plainLaunch(sizes, packed));
-                  });
-}
-
-Error olCalculateOptimalOccupancy(ListedDevice &listed, Symbol &symbol, size_t groupMemory,
-                                  Required<size_t *> out) {
-  FERRY_TRY(checkKernel(symbol, listed));
-  FERRY_TRY_ASSIGN(*out.value, listed.device.bestTeamSize(*symbol.kernel, groupMemory));
-  return Error::success();
 }
 
 } // namespace ferry::ol

@@ -1,4 +1,4 @@
-// The ol* functions for programs, their symbols and kernel launches. Thread-safe.
+// The ol* functions for programs and their symbols. Thread-safe.
 #pragma once
 
 #include "api/offload/ordered_queue.h"
@@ -15,6 +15,7 @@ struct Symbol {
   ListedDevice *listed = nullptr;
   std::string name;
   Kernel *kernel = nullptr; ///< Null for a variable.
+  std::optional<std::vector<uint32_t>> parameterSizes;
   DeviceRange variable;
 };
 
@@ -45,11 +46,5 @@ Error olGetSymbol(Program &program, Required<const char *> name, ol_symbol_kind_
                   Required<ol_symbol_handle_t *> out);
 inline constexpr auto olGetSymbolInfo = InfoPair<symbolInfo>::value;
 inline constexpr auto olGetSymbolInfoSize = InfoPair<symbolInfo>::size;
-
-Error olLaunchKernel(Optional<OrderedQueue> queue, ListedDevice &listed, Symbol &symbol,
-                     const void *arguments, size_t argumentsSize,
-                     Required<const ol_kernel_launch_size_args_t *> sizes);
-Error olCalculateOptimalOccupancy(ListedDevice &listed, Symbol &symbol, size_t groupMemory,
-                                  Required<size_t *> out);
 
 } // namespace ferry::ol

@@ -44,10 +44,31 @@ Expected<Info> queueInfo(OrderedQueue &queue, ol_queue_info_t property) {
 }
 
 Error olCreateEvent(OrderedQueue &queue, Required<ol_event_handle_t *> out) {
-  FERRY_TRY_ASSIGN(std::shared_ptr<Milestone> milestone, queue.mark());
+  return olCreateEventWithFlags(queue, OL_EVENT_FLAGS_NONE, out);
+}
+
+Error olCreateEventWithFlags(OrderedQueue &queue, ol_event_flags_t flags,
+                             Required<ol_event_handle_t *> out) {
+  FERRY_TRY_ASSIGN(std::shared_ptr<Milestone> milestone,
+                   queue.mark(flags == OL_EVENT_FLAGS_NONE ? EventTiming::Off : EventTiming::On));
   Milestone &added = *milestone;
   FERRY_TRY_ASSIGN(added.handle, handleTable<Milestone>().add(std::move(milestone)));
   *out.value = added.handle;
+  return Error::success();
+}
+
+Error olGetEventElapsedTime(Milestone &start, Milestone &end, Required<float *> milliseconds) {
+  if (&start.queue->listed != &end.queue->listed)
+    return apiError(OL_ERRC_INVALID_DEVICE, "`StartEvent` and `EndEvent` are of two devices");
+  if (start.timing == EventTiming::Off || end.timing == EventTiming::Off)
+    return apiError(OL_ERRC_INVALID_ARGUMENT,
+                    "`{0}` was made without OL_EVENT_FLAGS_ENABLE_PROFILING",
+                    start.timing == EventTiming::Off ? "StartEvent" : "EndEvent");
+  FERRY_TRY(start.wait());
+  FERRY_TRY(end.wait());
+  FERRY_TRY_ASSIGN(const uint64_t forwards, end.nanosecondsSince(start));
+  FERRY_TRY_ASSIGN(const uint64_t backwards, start.nanosecondsSince(end));
+  *milliseconds.value = static_cast<float>(static_cast<int64_t>(forwards - backwards)) / 1e6F;
   return Error::success();
 }
 

@@ -26,6 +26,9 @@ inline constexpr auto olGetQueueInfo = InfoPair<queueInfo>::value;
 inline constexpr auto olGetQueueInfoSize = InfoPair<queueInfo>::size;
 
 Error olCreateEvent(OrderedQueue &queue, Required<ol_event_handle_t *> out);
+Error olCreateEventWithFlags(OrderedQueue &queue, ol_event_flags_t flags,
+                             Required<ol_event_handle_t *> out);
+Error olGetEventElapsedTime(Milestone &start, Milestone &end, Required<float *> milliseconds);
 Error olDestroyEvent(Milestone &milestone);
 Error olSyncEvent(Milestone &milestone);
 Error olWaitEvents(OrderedQueue &queue, Required<ol_event_handle_t *> events, size_t count);

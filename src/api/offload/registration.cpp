@@ -16,8 +16,7 @@ RegisteredRanges::key_type pinnedAround(ListedDevice &listed, HostAddress addres
 
 Expected<PinnedMap::Pages> readFlags(ol_memory_register_flags_t flags,
                                      ol_memory_register_flag_t changesPages) {
-  if (flags >= OL_MEMORY_REGISTER_FLAG_LAST)
-    return apiError(OL_ERRC_INVALID_ENUMERATION, "`Flags`, {0:x}, has unknown bits", flags);
+  FERRY_TRY(checkFlags(flags, OL_MEMORY_REGISTER_FLAG_LAST));
   return (flags & changesPages) != 0 ? PinnedMap::Pages::Change : PinnedMap::Pages::Leave;
 }
 

@@ -116,4 +116,21 @@ Error olMemFill(Optional<OrderedQueue> queue, Required<void *> destination, Posi
                   [range](Queue &ofDevice, Bytes bytes) { return ofDevice.fill(range, bytes); });
 }
 
+Error olMemPrefetch(OrderedQueue &queue, size_t count, const void **pointers, const size_t *sizes,
+                    ol_mem_migration_flags_t flags) {
+  FERRY_TRY(checkFlags(flags, OL_MEM_MIGRATION_FLAG_LAST));
+  if (count > kLargestObject / sizeof(size_t))
+    return apiError(OL_ERRC_INVALID_SIZE, "{0} ranges pass the end of memory", count);
+  if (count != 0 && (!pointers || !sizes))
+    return apiError(OL_ERRC_INVALID_NULL_POINTER, "`{0}` is null", pointers ? "Sizes" : "Mems");
+  const Migration way =
+      flags == OL_MEM_MIGRATION_FLAG_DEVICE_TO_HOST ? Migration::ToHost : Migration::ToDevice;
+  for (size_t index = 0; index < count; ++index)
+    if (auto range = DeviceRange::ofSize(DeviceAddress(pointers[index]), sizes[index]);
+        sizes[index] != 0 && !range.isImpossible())
+      FERRY_TRY(queue.add(Blocks::OnEarlierWork,
+                          [=](Queue &ofDevice) { return ofDevice.prefetch(range, way); }));
+  return Error::success();
+}
+
 } // namespace ferry::ol

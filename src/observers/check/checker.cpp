@@ -46,7 +46,7 @@ public:
   static void leave() FERRY_DYNAMIC_LOCKING {
     isThisThread = false;
     if (sandbox::isCopy())
-      ferry::detail::countLocks(MayCall::Driver, -1); // A copy ends before it would lock again.
+      mutex_.abandon();
     else
       mutex_.unlock();
   }

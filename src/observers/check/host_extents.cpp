@@ -1,11 +1,11 @@
 #include "observers/check/host_extents.h"
 
 #include "observers/check/host_blocks.h"
+#include "platform/elf_variables.h"
 #include "platform/module.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/Object/ELF.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace ferry::check {
@@ -13,23 +13,13 @@ namespace {
 
 Error forEachVariable(const Module &module,
                       llvm::function_ref<void(HostRange, llvm::StringRef)> visit) {
-  using namespace llvm::ELF;
   FERRY_TRY_ASSIGN(auto bytes,
                    llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
                        module.isProgram ? "/proc/self/exe" : module.path, false, false)));
-  FERRY_TRY_ASSIGN(auto file, llvm::object::ELF64LEFile::create(bytes->getBuffer()));
-  FERRY_TRY_ASSIGN(auto sections, file.sections());
-  for (const auto &section : sections) {
-    if (section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM)
-      continue;
-    FERRY_TRY_ASSIGN(auto symbols, file.symbols(&section));
-    FERRY_TRY_ASSIGN(llvm::StringRef names, file.getStringTableForSymtab(section, sections));
-    for (const auto &symbol : symbols)
-      if (symbol.getType() == STT_OBJECT && symbol.st_size != 0 && !symbol.isUndefined())
-        visit(HostRange::ofSize(HostAddress(module.loadBias + symbol.st_value), symbol.st_size),
-              names.substr(symbol.st_name).split('\0').first);
-  }
-  return Error::success();
+  return forEachElfVariable(bytes->getBuffer(), [&](const ElfVariable &variable) {
+    visit(HostRange::ofSize(HostAddress(module.loadBias + variable.address), variable.size),
+          variable.name);
+  });
 }
 
 } // namespace

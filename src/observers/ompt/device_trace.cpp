@@ -46,10 +46,12 @@ int startTrace(ompt_device_t *device, ompt_callback_buffer_request_t request,
 }
 
 int pauseTrace(ompt_device_t *device, int isPaused) {
+  RecordGroup::releaseAllOfThisThread();
   return device && traceOf(device).pause(isPaused != 0);
 }
 
 int flushTrace(ompt_device_t *device) {
+  RecordGroup::releaseAllOfThisThread();
   if (device)
     traceOf(device).flush();
   return device != nullptr;
@@ -139,6 +141,7 @@ bool DeviceTrace::pause(bool isPaused) {
 }
 
 void DeviceTrace::stop() {
+  RecordGroup::releaseAllOfThisThread();
   auto turn = turns_.take();
   isRecording_ = false; // What the tool does with its last buffer must not begin another.
   start(nullptr, nullptr);
@@ -193,6 +196,21 @@ void DeviceTrace::add(ompt_record_ompt_t record, bool prefersEmi) {
   locked.unlock();
   if (isFull)
     flush();
+}
+
+void RecordGroup::release() {
+  if (held_.empty())
+    return;
+  // The tool may come back here from a buffer's callback.
+  const std::vector<Held> records = std::exchange(held_, {});
+  auto turn = records.front().trace->turns_.take();
+  for (const Held &each : records)
+    each.trace->add(each.record, each.prefersEmi);
+}
+
+void RecordGroup::releaseAllOfThisThread() {
+  for (RecordGroup *group = innermost_; group; group = group->outer_)
+    group->release();
 }
 
 } // namespace ferry::ompt

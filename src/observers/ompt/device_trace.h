@@ -26,9 +26,6 @@ public:
   DeviceTrace(int32_t number, const Device &device) : number(number), device(device) {}
 
   bool isRecording() const { return isRecording_.load(std::memory_order_relaxed); }
-  /// Adds `record`, whose type is a plain event, if the tool wants that event or its EMI form. If
-  /// it wants both, it gets the second only if it has named that, or has such a callback.
-  void add(ompt_record_ompt_t record, bool prefersEmi);
 
   ompt_set_result_t select(bool enable, unsigned event);
   bool start(ompt_callback_buffer_request_t request, ompt_callback_buffer_complete_t complete);
@@ -40,6 +37,8 @@ public:
   const Device &device;
 
 private:
+  friend class RecordGroup;
+
   struct Buffer {
     ompt_buffer_t *memory = nullptr;
     ompt_record_ompt_t *first = nullptr;
@@ -48,6 +47,9 @@ private:
     ompt_callback_buffer_complete_t complete = nullptr; ///< Of the trace that asked for it.
   };
 
+  /// Adds `record`, whose type is a plain event, if the tool wants that event or its EMI form. If
+  /// it wants both, it gets the second only if it has named that, or has such a callback.
+  void add(ompt_record_ompt_t record, bool prefersEmi);
   Buffer requestBuffer(std::unique_lock<SpinLock> &locked);
 
   ToolTurns turns_;
@@ -60,6 +62,38 @@ private:
   Buffer buffer_;
   bool isRequesting_ = false;
   std::atomic<bool> isRecording_{false};
+};
+
+/// The records of one construct. They enter the trace together, as it ends or when its thread asks
+/// for a flush. Score-P frees a construct's data once it has seen a record for each operation so
+/// far, and TAU gives each record to the construct that began last.
+class RecordGroup {
+public:
+  RecordGroup() : outer_(std::exchange(innermost_, this)) {}
+  ~RecordGroup() {
+    release();
+    innermost_ = outer_;
+  }
+  RecordGroup(const RecordGroup &) = delete;
+
+  void add(DeviceTrace &trace, const ompt_record_ompt_t &record, bool prefersEmi) {
+    held_.emplace_back(&trace, record, prefersEmi);
+  }
+  static void releaseAllOfThisThread();
+
+private:
+  struct Held {
+    DeviceTrace *trace;
+    ompt_record_ompt_t record;
+    bool prefersEmi;
+  };
+
+  void release();
+
+  static inline constinit thread_local RecordGroup *innermost_ = nullptr;
+
+  RecordGroup *const outer_;
+  std::vector<Held> held_;
 };
 
 } // namespace ferry::ompt

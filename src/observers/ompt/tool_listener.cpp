@@ -23,6 +23,7 @@ struct ToolListener::Scope {
   std::vector<void *> hostAddresses, deviceAddresses;
   std::vector<size_t> sizes;
   std::vector<unsigned> flags;
+  RecordGroup records;
 
   bool isInRoutine() const { return construct->kind == ConstructKind::Routine; }
   ompt_id_t targetId() const { return isInRoutine() ? 0 : region->id; }
@@ -149,7 +150,9 @@ ToolListener::Scope &ToolListener::open(const Construct &construct) {
   current_ = new Scope{current_, &construct};
   if (current_->outer && current_->outer->construct == &construct)
     current_->region = current_->outer->region;
-  current_->id = newId();
+  auto &lastId = current_->region == current_ && !current_->isInRoutine() ? lastConstructId_
+                                                                          : lastOperationId_;
+  current_->id = lastId.fetch_add(1, std::memory_order_relaxed) + 1;
   return *current_;
 }
 
@@ -171,7 +174,7 @@ void ToolListener::trace(int device, const Scope &scope, ompt_record_ompt_t reco
     return;
   record.thread_id = static_cast<ompt_id_t>(systemThreadId());
   record.target_id = scope.recordedTargetId();
-  trace->add(record, usesEmi(record.type));
+  scope.region->records.add(*trace, record, usesEmi(record.type));
 }
 
 void ToolListener::constructBegin(const Construct &construct) {
@@ -235,8 +238,10 @@ void ToolListener::endData(DataOperation operation) {
   std::unique_ptr<Scope> scope = close();
   reportData(operation, ompt_scope_end, *scope);
   operation.host_op_id = scope->recordedOperationId();
-  bool isOfSource = operation.optype == ompt_target_data_transfer_from_device ||
-                    operation.optype == ompt_target_data_delete;
+  // Tools look for a deletion's device in either field.
+  if (operation.optype == ompt_target_data_delete)
+    operation.dest_device_num = operation.src_device_num;
+  bool isOfSource = operation.optype == ompt_target_data_transfer_from_device;
   trace(isOfSource ? operation.src_device_num : operation.dest_device_num, *scope,
         {.type = ompt_callback_target_data_op,
          .time = scope->start,

@@ -42,7 +42,6 @@ private:
 
   Scope &open(const Construct &construct);
   std::unique_ptr<Scope> close();
-  ompt_id_t newId() { return lastId_.fetch_add(1, std::memory_order_relaxed) + 1; }
   bool usesEmi(ompt_callbacks_t plain) const;
   int toolNumber(int32_t device) const;
 
@@ -59,7 +58,8 @@ private:
   static inline constinit thread_local Scope *current_ = nullptr;
 
   Tool &tool_;
-  std::atomic<ompt_id_t> lastId_{0};
+  /// TAU needs the ids of constructs to be close to each other, so operations have a range apart.
+  std::atomic<ompt_id_t> lastConstructId_{0}, lastOperationId_{ompt_id_t{1} << 48};
   std::array<std::atomic<DeviceTrace *>, DeviceList::kMostDevices> traces_{};
   std::atomic<int> hostNumber_{0};
 };

@@ -23,7 +23,7 @@ void forEachField(auto &memory, auto visit)
   visit("global", memory.isGlobal);
   visit("begin", memory.range.begin);
   visit("end", memory.range.end);
-  visit("base", memory.base);
+  visit("bases", memory.bases);
   visit("before", memory.before);
   visit("after", memory.after);
 }
@@ -130,6 +130,7 @@ bool areWellFormed(const Pieces &pieces, uint64_t size) {
 
 bool isConsistent(const Record &record) {
   constexpr int32_t kMostDevices = 127;
+  constexpr uint64_t kEndOfAddresses = 1ULL << 63; // So that rounding one up cannot wrap.
   auto hasOnes = [](const Dimensions &sizes) { return sizes[1] != 0 && sizes[2] != 0; };
   DeviceAddress last;
   return areWellFormed(record.image, record.imageSize) && !record.imageRange.wraps() &&
@@ -139,7 +140,8 @@ bool isConsistent(const Record &record) {
              record.memory,
              [&](const Memory &each) {
                return std::exchange(last, each.range.end) <= each.range.begin &&
-                      !each.range.wraps() && areWellFormed(each.before, each.range.size()) &&
+                      each.range.end.value() <= kEndOfAddresses && !each.range.wraps() &&
+                      areWellFormed(each.before, each.range.size()) &&
                       areWellFormed(each.after, each.range.size());
              });
 }

@@ -21,8 +21,8 @@ struct Memory {
   std::string name;
   bool isGlobal = false;
   DeviceRange range;
-  /// Where index 0 would be, for a section that begins further on.
-  DeviceAddress base;
+  /// Where index 0 would be, for each section in it that does not hold that.
+  std::vector<DeviceAddress> bases;
   Pieces before, after;
 };
 

@@ -69,8 +69,8 @@ public:
       return;
     const std::lock_guard locked(traffic().mutex);
     const MappingInfo &mapping = event.mapping;
-    if (mapping.base)
-      blocks_.noteBase(mapping.device, mapping.device + (mapping.base - mapping.range.begin));
+    if (event.base && !mapping.range.contains(event.base))
+      blocks_.noteBase(mapping.device, mapping.device + (event.base - mapping.range.begin));
     if (construct.kind == ConstructKind::Target)
       traffic().mapped[&construct].push_back(mapping.device);
   }
@@ -88,7 +88,9 @@ public:
   }
 
   void storageReleasing(const Construct &, const StorageEvent &event) override {
-    if (std::unique_lock locked = awaitTakings(); event.use != StorageEvent::Use::Association)
+    const std::unique_lock locked = awaitTakings();
+    blocks_.forgetBases(event.storage);
+    if (event.use != StorageEvent::Use::Association)
       blocks_.remove(event.storage.begin);
   }
 

@@ -25,9 +25,10 @@ void forEachWord(llvm::MutableArrayRef<uint8_t> bytes, DeviceAddress address, Vi
 
 class Relocation {
 public:
-  void add(DeviceRange from, DeviceAddress base, DeviceAddress to) {
+  void add(DeviceRange from, DeviceAddress to, llvm::ArrayRef<DeviceAddress> bases = {}) {
     moves_[from.begin] = {from.end, to - from.begin};
-    bases_[base] = to - from.begin;
+    for (DeviceAddress base : bases)
+      bases_[base] = to - from.begin;
     isAny_ |= to != from.begin;
   }
 
@@ -37,10 +38,11 @@ public:
       return;
     const DeviceAddress address(word);
     const auto after = moves_.upper_bound(address);
-    if (after != moves_.begin() && address <= std::prev(after)->second.end)
-      word += std::prev(after)->second.shift;
-    else if (auto base = bases_.find(address); base != bases_.end())
+    // A base may lie anywhere, also in a variable or an image that has moved by another distance.
+    if (auto base = bases_.find(address); base != bases_.end())
       word += base->second;
+    else if (after != moves_.begin() && address <= std::prev(after)->second.end)
+      word += std::prev(after)->second.shift;
   }
   void apply(llvm::MutableArrayRef<uint8_t> bytes, DeviceAddress address) const {
     if (isAny_)

@@ -1,73 +1,60 @@
 #include "observers/record/snapshot.h"
 
 #include "observers/record/relocation.h"
+#include "platform/elf_variables.h"
 #include "platform/module.h"
 #include "platform/peek.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Object/ELF.h"
 
 namespace ferry::record {
 namespace {
 
-/// Visits all of an ELF image's variables, and says which are the program's and can change. Those
-/// that the host cannot name are in no table of Ferry's.
-Error forEachVariable(llvm::StringRef image,
-                      llvm::function_ref<void(llvm::StringRef, bool)> visit) {
-  using namespace llvm::ELF;
-  FERRY_TRY_ASSIGN(auto file, llvm::object::ELF64LEFile::create(image));
-  FERRY_TRY_ASSIGN(auto sections, file.sections());
-  for (const auto &table : sections) {
-    if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM)
-      continue;
-    FERRY_TRY_ASSIGN(auto symbols, file.symbols(&table));
-    FERRY_TRY_ASSIGN(llvm::StringRef names, file.getStringTableForSymtab(table, sections));
-    for (const auto &symbol : symbols) {
-      if (symbol.getType() != STT_OBJECT || symbol.st_size == 0 || symbol.isUndefined() ||
-          symbol.st_shndx >= sections.size())
-        continue;
-      FERRY_TRY_ASSIGN(llvm::StringRef section, file.getSectionName(sections[symbol.st_shndx]));
-      const llvm::StringRef name = names.substr(symbol.st_name).split('\0').first;
-      visit(name, (sections[symbol.st_shndx].sh_flags & SHF_WRITE) != 0 &&
-                      !section.starts_with(".data.rel.ro") && !section.contains("shared") &&
-                      !name.starts_with("__") && !name.starts_with(".") && !name.contains("ompx") &&
-                      !name.contains("__llvm_libc"));
-    }
-  }
-  return Error::success();
+/// Whether it is the program's, and can change.
+bool isProgramsState(const ElfVariable &variable) {
+  const llvm::StringRef name = variable.name, section = variable.section;
+  return variable.isInWritableSection && !section.starts_with(".data.rel.ro") &&
+         !section.contains("shared") && !name.starts_with("__") && !name.starts_with(".") &&
+         !name.contains("ompx") && !name.contains("__llvm_libc");
 }
 
 } // namespace
 
-void Blocks::add(Memory block) {
-  const auto base = baseByBegin_.find(block.range.begin);
-  block.base = base == baseByBegin_.end() ? block.range.begin : base->second;
-  byBegin_[block.range.begin] = std::move(block);
+void Blocks::noteBase(DeviceAddress section, DeviceAddress base) {
+  sectionsAndBases_.emplace(section, base);
+  basesAndSections_.emplace(base, section);
 }
 
-void Blocks::remove(DeviceAddress begin) {
-  byBegin_.erase(begin);
-  if (auto base = baseByBegin_.extract(begin))
-    basesAndBegins_.erase({base.mapped(), begin});
+void Blocks::forgetBases(DeviceRange sections) {
+  for (auto each = sectionsAndBases_.lower_bound({sections.begin, {}});
+       each != sectionsAndBases_.end() && each->first < sections.end;
+       each = sectionsAndBases_.erase(each))
+    basesAndSections_.erase({each->second, each->first});
 }
 
-void Blocks::noteBase(DeviceAddress begin, DeviceAddress base) {
-  if (base >= begin || !baseByBegin_.emplace(begin, base).second)
-    return;
-  basesAndBegins_.emplace(base, begin);
-  if (auto block = byBegin_.find(begin); block != byBegin_.end())
-    block->second.base = base;
-}
-
-const Memory *Blocks::find(DeviceAddress pointer) const {
-  auto after = byBegin_.upper_bound(pointer);
-  auto based = basesAndBegins_.lower_bound({pointer, {}});
-  if (based != basesAndBegins_.end() && based->first == pointer && byBegin_.contains(based->second))
-    return &byBegin_.at(based->second);
+const Memory *Blocks::around(DeviceAddress pointer) const {
+  const auto after = byBegin_.upper_bound(pointer);
   return after != byBegin_.begin() && pointer <= std::prev(after)->second.range.end
              ? &std::prev(after)->second
              : nullptr;
+}
+
+llvm::SmallVector<const Memory *, 2> Blocks::ledToBy(DeviceAddress pointer) const {
+  llvm::SmallVector<const Memory *, 2> found{around(pointer)};
+  for (auto each = basesAndSections_.lower_bound({pointer, {}});
+       each != basesAndSections_.end() && each->first == pointer; ++each)
+    found.push_back(around(each->second));
+  llvm::erase(found, nullptr);
+  return found;
+}
+
+std::vector<DeviceAddress> Blocks::basesOf(DeviceRange block) const {
+  std::vector<DeviceAddress> bases;
+  for (auto each = sectionsAndBases_.lower_bound({block.begin, {}});
+       each != sectionsAndBases_.end() && each->first < block.end; ++each)
+    bases.push_back(each->second);
+  return bases;
 }
 
 void Snapshot::addVariables(Image &image, llvm::StringRef imageBytes, const Blocks &blocks) {
@@ -84,13 +71,13 @@ void Snapshot::addVariables(Image &image, llvm::StringRef imageBytes, const Bloc
       record_.anchorAddress = range->begin;
     }
     if (canChange)
-      if (auto [entry, isNew] =
-              reached_.try_emplace(range->begin, name.str(), true, *range, range->begin);
-          isNew)
+      if (auto [entry, isNew] = reached_.try_emplace(range->begin, name.str(), true, *range); isNew)
         unsaved_.push_back(&entry->second);
   };
-  // PTX and bitcode have no such table.
-  llvm::consumeError(forEachVariable(imageBytes, add));
+  // Those that the host cannot name are in no table of Ferry's. PTX and bitcode list none.
+  llvm::consumeError(forEachElfVariable(imageBytes, [&](const ElfVariable &variable) {
+    add(variable.name, isProgramsState(variable));
+  }));
   for (const Memory &block : llvm::make_second_range(blocks.all()))
     if (block.isGlobal)
       add(block.name, true, false);
@@ -99,18 +86,19 @@ void Snapshot::addVariables(Image &image, llvm::StringRef imageBytes, const Bloc
 void Snapshot::follow(uint64_t word, const Blocks &blocks, const std::string &holder) {
   constexpr uint64_t kLowestAddress = 0x10000;
   const DeviceAddress pointer(word);
-  if (word < kLowestAddress || word >= cpu::kEndOfUserAddresses ||
-      record_.imageRange.contains(pointer))
+  if (word < kLowestAddress || word >= cpu::kEndOfUserAddresses)
     return;
-  if (auto after = reached_.upper_bound(pointer); after != reached_.begin() &&
-                                                  std::prev(after)->second.isGlobal &&
-                                                  std::prev(after)->second.range.contains(pointer))
+  const auto found = blocks.ledToBy(pointer);
+  for (const Memory *block : found)
+    if (!block->isGlobal)
+      if (auto [entry, isNew] = reached_.try_emplace(block->range.begin, *block); isNew)
+        unsaved_.push_back(&entry->second);
+  if (!found.empty() || probesLeft_ == 0 || record_.imageRange.contains(pointer))
     return;
-  const Memory *block = blocks.find(pointer);
-  if (block && !block->isGlobal) {
-    if (auto [entry, isNew] = reached_.try_emplace(block->range.begin, *block); isNew)
-      unsaved_.push_back(&entry->second);
-  } else if (!block && probesLeft_ != 0 && !llvm::is_contained(record_.hostMemory, holder)) {
+  if (auto after = reached_.upper_bound(pointer);
+      after != reached_.begin() && std::prev(after)->second.range.contains(pointer))
+    return;
+  if (!llvm::is_contained(record_.hostMemory, holder)) {
     --probesLeft_;
     if (!peekPrefix(HostRange::ofSize(HostAddress(word), 1)).empty())
       record_.hostMemory.push_back(holder);
@@ -148,6 +136,7 @@ Error Snapshot::saveBefore(Image &image, llvm::StringRef imageBytes, const Block
   while (!unsaved_.empty()) {
     Memory &memory = *unsaved_.back();
     unsaved_.pop_back();
+    memory.bases = blocks.basesOf(memory.range);
     const std::string holder = "a pointer in " + memory.name;
     FERRY_TRY_ASSIGN(memory.before,
                      save(memory.range, [&](uint64_t word) { follow(word, blocks, holder); }));

@@ -12,20 +12,24 @@ namespace ferry::record {
 /// The live blocks of all devices. They have no pieces here.
 class Blocks {
 public:
-  void add(Memory block);
-  void remove(DeviceAddress begin);
-  /// For the block that begins at `begin`, which may be yet to come.
-  void noteBase(DeviceAddress begin, DeviceAddress base);
+  void add(Memory block) { byBegin_[block.range.begin] = std::move(block); }
+  void remove(DeviceAddress begin) { byBegin_.erase(begin); }
+  /// `base` leads to the block around `section`, which may be yet to come.
+  void noteBase(DeviceAddress section, DeviceAddress base);
+  void forgetBases(DeviceRange sections);
 
-  /// The block that a pointer leads to, or null.
-  const Memory *find(DeviceAddress pointer) const;
+  /// The block that a pointer lies in or ends, and each whose base it is.
+  llvm::SmallVector<const Memory *, 2> ledToBy(DeviceAddress pointer) const;
+  std::vector<DeviceAddress> basesOf(DeviceRange block) const;
   const auto &all() const { return byBegin_; }
 
 private:
+  using Pairs = std::set<std::pair<DeviceAddress, DeviceAddress>>;
+
+  const Memory *around(DeviceAddress pointer) const;
+
   std::map<DeviceAddress, Memory> byBegin_;
-  std::map<DeviceAddress, DeviceAddress> baseByBegin_;
-  /// Two sections may have the same base.
-  std::set<std::pair<DeviceAddress, DeviceAddress>> basesAndBegins_;
+  Pairs sectionsAndBases_, basesAndSections_;
 };
 
 class Snapshot {

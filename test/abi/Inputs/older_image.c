@@ -3,6 +3,3 @@ void add(long *total, long addend) { *total += addend; }
 
 // clang 23 passes a CUDA-style kernel the addresses of its arguments.
 void addThroughAddresses(void **argument) { add(*(long **)argument[0], *(long *)argument[1]); }
-
-// A replayed kernel does take one.
-void follow(void *environment, long *result, long **pointer) { *result = **pointer; }

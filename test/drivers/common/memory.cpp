@@ -145,6 +145,14 @@ Block *registerRange(char *begin, size_t size, int device) {
   return block;
 }
 
+Block *placeInPages(int device, std::span<char> pages) {
+  Block *block = listBlock({Memory::Device, device, pages.data(), pages.size(), only(device)});
+  block->mapping = block->usable = pages;
+  mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE);
+  guardPages(*block, pages);
+  return block;
+}
+
 Block *allocateOpenImage(int device, size_t size, size_t alignment) {
   return mapBlock(Memory::Image, device, size, alignment);
 }

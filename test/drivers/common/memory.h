@@ -59,6 +59,8 @@ struct Block {
 Block *allocate(Memory kind, int device, size_t size, size_t alignment);
 // The range must overlap no block.
 Block *registerRange(char *begin, size_t size, int device);
+// Device memory in pages that the caller has mapped with no access.
+Block *placeInPages(int device, std::span<char> pages);
 // An Image block that the host can fill; guardPages then closes a part of it.
 Block *allocateOpenImage(int device, size_t size, size_t alignment);
 void guardPages(Block &block, std::span<char> pages);

@@ -31,6 +31,7 @@ enum CUresult : int {
 
 using CUdevice = int;
 using CUdeviceptr = unsigned long long;
+using CUmemGenericAllocationHandle = unsigned long long;
 using CUcontext = struct CUctx_st *;
 using CUmodule = struct CUmod_st *;
 using CUfunction = struct CUfunc_st *;
@@ -49,6 +50,20 @@ using CUoccupancyB2DSize = size_t (*)(int);
 
 struct CUuuid {
   char bytes[16];
+};
+
+struct CUmemLocation {
+  int type, id;
+};
+
+struct CUmemAllocationProp {
+  int type, requestedHandleTypes;
+  CUmemLocation location;
+};
+
+struct CUmemAccessDesc {
+  CUmemLocation location;
+  int flags;
 };
 
 struct CUDA_MEMCPY2D {

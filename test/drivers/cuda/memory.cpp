@@ -134,6 +134,19 @@ CUDA_API cuMemGetInfo_v2(size_t *freeBytes, size_t *totalBytes) {
   return CUDA_SUCCESS;
 }
 
+CUDA_API cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation place,
+                               unsigned flags, CUstream stream) {
+  CUDA_ENTER(kPlain);
+  FAKE_TRY(resolveStream(stream));
+  const Block *block = findBlock(bytesAt(address));
+  FAKE_REQUIRE(block && block->kind == Memory::Managed && block->holds(bytesAt(address), size) &&
+                   flags == 0,
+               CUDA_ERROR_INVALID_VALUE);
+  FAKE_REQUIRE(place.type == CU_MEM_LOCATION_TYPE_HOST || place.type == CU_MEM_LOCATION_TYPE_DEVICE,
+               CUDA_ERROR_INVALID_VALUE);
+  return CUDA_SUCCESS;
+}
+
 CUDA_API cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
   constexpr unsigned kKnownFlags =
       CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;

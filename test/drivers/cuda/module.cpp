@@ -149,6 +149,11 @@ CUresult readArguments(Launch &launch, void **pointers, void **extra) {
   return CUDA_SUCCESS;
 }
 
+int blocksPerMultiprocessor(int threads) {
+  return std::min(attributeOf(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / threads,
+                  attributeOf(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR));
+}
+
 } // namespace
 
 CUDA_API cuModuleLoadData(CUmodule *module, const void *image) {
@@ -250,9 +255,17 @@ CUDA_API cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction 
   *threads = int(function->kernel->maxThreads);
   if (threadLimit > 0)
     *threads = std::min(*threads, threadLimit);
-  *blocks = attributeOf(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
-            std::min(attributeOf(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / *threads,
-                     attributeOf(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR));
+  *blocks =
+      attributeOf(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * blocksPerMultiprocessor(*threads);
+  return CUDA_SUCCESS;
+}
+
+CUDA_API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
+                                                     size_t) {
+  CUDA_ENTER(kPlain);
+  FAKE_TRY(checkFunction(function));
+  FAKE_REQUIRE(threads > 0, CUDA_ERROR_INVALID_VALUE);
+  *blocks = blocksPerMultiprocessor(threads);
   return CUDA_SUCCESS;
 }
 
@@ -278,6 +291,18 @@ CUDA_API cuLaunchKernel(CUfunction function, unsigned blocksX, unsigned blocksY,
   prepareLaunch(std::move(launch), work);
   enqueue(stream, work);
   return CUDA_SUCCESS;
+}
+
+// The simulator starts more blocks whenever those that run are waiting, for any launch.
+CUDA_API cuLaunchCooperativeKernel(CUfunction function, unsigned blocksX, unsigned blocksY,
+                                   unsigned blocksZ, unsigned threadsX, unsigned threadsY,
+                                   unsigned threadsZ, unsigned sharedBytes, CUstream stream,
+                                   void **pointers) {
+  {
+    CUDA_ENTER(kPlain);
+  }
+  return cuLaunchKernel(function, blocksX, blocksY, blocksZ, threadsX, threadsY, threadsZ,
+                        sharedBytes, stream, pointers, nullptr);
 }
 
 } // namespace ferry::fake::cuda

@@ -11,13 +11,10 @@ namespace {
 // Newer than Debian's headers.
 constexpr int kPoolLocation = 17, kPoolRecommendedGranule = 18;
 
-// A pool's handle is its agent's plus its global flags, which are 0 for the group segment.
-constexpr uint64_t kPoolFlagMask = 0xff;
 constexpr uint32_t kKernarg = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT,
                    kFine = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED,
                    kCoarse = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
 
-hsa_agent_t ownerOf(uint64_t pool) { return {pool & ~kPoolFlagMask}; }
 uint32_t flagsOf(uint64_t pool) { return pool & kPoolFlagMask; }
 
 std::vector<hsa_amd_memory_pool_t> poolsOf(hsa_agent_t agent) {

@@ -37,6 +37,9 @@ int deviceOf(hsa_agent_t agent);
 inline bool isAgent(hsa_agent_t agent) {
   return agent.handle == kCpuAgent.handle || deviceOf(agent) >= 0;
 }
+// A pool's handle is its agent's plus its global flags, which are 0 for the group segment.
+constexpr uint64_t kPoolFlagMask = 0xff;
+constexpr hsa_agent_t ownerOf(uint64_t pool) { return {pool & ~kPoolFlagMask}; }
 // Such as gfx90a.
 std::string processorName();
 
