@@ -11,6 +11,7 @@
 
 #include "platform/libomp.h"
 #include "plugins/host/controls.h"
+#include "plugins/host/group_memory.h"
 #include "plugins/host/history.h"
 #include "plugins/host/static_loop.h"
 
@@ -97,6 +98,7 @@ struct Context {
   int32_t launchThreads = 0;
   uint64_t tripCount = 0;
   KernelHistory *history = nullptr;
+  GroupMemory groupMemory;
 
   /// In a league: its claim on threads, and the team's turn if other teams may run at once.
   TeamRoom *leagueRoom = nullptr;

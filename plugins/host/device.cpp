@@ -3,6 +3,7 @@
 #include "platform/pages.h"
 #include "plugins/common/host_memory.h"
 #include "plugins/host/controls.h"
+#include "plugins/host/group_memory.h"
 #include "plugins/host/image.h"
 #include "plugins/host/kernel.h"
 #include "plugins/host/outside_tools.h"
@@ -49,6 +50,7 @@ DeviceProperties describeDevice(uint32_t index) {
   properties.driverVersion = FERRY_VERSION;
   properties.uid = "CPU-" + std::to_string(index);
   properties.memoryBytes = physicalMemory();
+  properties.groupMemoryBytes = GroupMemory::kLimit;
   properties.computeUnits = usableProcessors();
   // A launch's geometry is only an upper bound here, so any is acceptable.
   properties.maxThreadsPerTeam = kMost;

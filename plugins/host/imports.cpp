@@ -59,6 +59,21 @@ int getThreadLimit() {
   return std::min(context.threadLimit, context.controls().threadLimit());
 }
 
+void *getGroupPointer(size_t offset) {
+  const GroupMemory &memory = threadContext.groupMemory;
+  return memory.begin ? memory.begin + offset : nullptr;
+}
+void *getGroupPointerUnlessFallback(size_t offset) {
+  return threadContext.groupMemory.isFallback ? nullptr : getGroupPointer(offset);
+}
+size_t getGroupSize() { return threadContext.groupMemory.size; }
+uintptr_t getGroupSpace() {
+  constexpr uintptr_t kNoSpace = 0, kGroupSpace = 5, kDefaultSpace = 99; // As in libomp 23's omp.h.
+  if (getGroupSize() == 0)
+    return kNoSpace;
+  return threadContext.groupMemory.isFallback ? kDefaultSpace : kGroupSpace;
+}
+
 /// An ICV of which each device has one.
 template <std::atomic<int32_t> DeviceControls::*Control> struct OfDevice {
   static int get() { return threadContext.controls().*Control; }
@@ -121,6 +136,10 @@ AnyFunction findUserRoutine(llvm::StringRef name, const ImageOptions &options) {
       .Case("get_teams_thread_limit", anyFunction(TeamsThreadLimit::get))
       .Case("get_max_threads", anyFunction(getMaxThreads))
       .Case("get_num_procs", anyFunction(getProcessorCount))
+      .Case("get_dyn_gprivate_ptr", takingValues<getGroupPointer>(isFortran))
+      .Case("get_dyn_gprivate_nofb_ptr", takingValues<getGroupPointerUnlessFallback>(isFortran))
+      .Case("get_dyn_gprivate_size", anyFunction(getGroupSize))
+      .Case("get_dyn_gprivate_memspace", anyFunction(getGroupSpace))
       .Case("in_final", anyFunction(InContext<libomp::inFinal>::call))
       .Case("in_explicit_task", anyFunction(InContext<libomp::inExplicitTask>::call))
       .Case("get_dynamic", anyFunction(InContext<libomp::dynamic>::call))

@@ -21,12 +21,15 @@ int32_t totalOf(const Dimensions &size) {
 } // namespace
 
 void HostKernel::run(const Launch &launch) {
+  GroupMemory groupMemory = GroupMemory::askedBy(launch);
+  const auto groupBytes = groupMemory.allocate(); // The kernel's tasks end before it goes.
   InitialThread initial(launch.deviceNumber);
   Context &context = threadContext;
   context.launchTeams = totalOf(launch.teams);
   context.launchThreads = totalOf(launch.threads);
   context.isTuned = (tuned.teams | tuned.threads) != 0;
   context.tripCount = launch.tripCount;
+  context.groupMemory = groupMemory;
   if (launch.isNowait) {
     context.isDeferred = true;
     context.threadLimit = firstGiven({launch.threadLimit, kUnlimited});

@@ -3,6 +3,7 @@
 #include "platform/pages.h"
 #include "plugins/host/copy.h"
 #include "plugins/host/device.h"
+#include "plugins/host/group_memory.h"
 #include "plugins/host/kernel.h"
 
 #include <chrono>
@@ -66,6 +67,13 @@ public:
   }
 
   Error launch(Kernel &kernel, const Launch &launch) override {
+    if (launch.groupMemory > GroupMemory::kLimit &&
+        launch.groupMemoryFallback == GroupMemoryFallback::Fail &&
+        launch.abi == KernelAbi::EnvironmentLast) [[unlikely]]
+      return makeError(
+          ErrorCode::InvalidArgument,
+          "kernel '{0}' cannot have {1} bytes of dynamic shared memory: a team has {2}",
+          kernel.name(), launch.groupMemory, GroupMemory::kLimit);
     static_cast<HostKernel &>(kernel).run(launch);
     return Error::success();
   }

@@ -104,6 +104,7 @@ public:
                .device = outer.device,
                .tripCount = outer.tripCount,
                .history = outer.history,
+               .groupMemory = outer.groupMemory,
                .leagueRoom = &room_} {
     const int32_t cores = device_.threads;
     const int32_t given = firstGiven({clauses.teams, outer.launchTeams, device_.teams});
@@ -242,11 +243,14 @@ private:
 
   /// One opened context serves team after team, for as long as they leave no traces in it.
   template <typename Next> void runEach(Next nextTeam, TeamTurn *turn = nullptr) const {
+    GroupMemory groupMemory = start_.groupMemory;
+    const auto groupBytes = groupMemory.allocate();
     for (int32_t team = nextTeam(); team != kNoTeam;) {
       InitialThread initial;
       threadContext = start_;
       threadContext.isDeferred = isNowait_ && &threadContext == launcher_;
       threadContext.teamTurn = turn;
+      threadContext.groupMemory = groupMemory;
       do {
         threadContext.teamNumber = team;
         team_();

@@ -46,7 +46,8 @@ Error addEntry(const OffloadEntry &entry, Library &library) {
     library.requiresSharedMemory |= (entry.data & kRequiresSharedMemory) != 0;
     return Error::success();
   }
-  if (entry.address == 0)
+  // LLVM's replay tool numbers its variables from 2, as it has no host copies of them.
+  if (entry.address == 0 || (entry.size != 0 && entry.address < kSmallPageSize))
     return Error::success();
   // No object is that large, or lies that high.
   if (!entry.name || entry.address > PTRDIFF_MAX / 2 || entry.size > PTRDIFF_MAX / 2)

@@ -197,7 +197,9 @@ FERRY_EXPORT int __tgt_activate_record_replay(int64_t device, uint64_t, void *ad
   if (!isNewer)
     *offset = 0;
   const Activation activation{isNewer, savesOutput,
-                              isNewer && folder && *folder ? folder : settings().llvmRecordFolder,
+                              isNewer && folder && *folder ? folder
+                              : records                    ? settings().llvmRecordFolder
+                                                           : ".",
                               DeviceAddress(address)};
   auto activate = [&] -> Error {
     FERRY_TRY_ASSIGN(OffloadDevice * chosen, replayDevice(device));

@@ -28,7 +28,7 @@ int main(void) {
   CHECK_TRUE(!omp_get_uid_from_device(kInvalidDevice));
   CHECK_EQ(omp_get_device_from_uid("no such device"), kInvalidDevice);
   CHECK_EQ(omp_get_device_from_uid(NULL), kInvalidDevice);
-  CHECK_EQ(omp_get_gprivate_limit(0, 0) >= 48 << 10, TEST_ON_GPU);
+  CHECK_TRUE(omp_get_gprivate_limit(0, 0) >= 48 << 10);
   CHECK_EQ(omp_get_gprivate_limit(host, 0), 0);
   printf("uid of 0 is %s\n", omp_get_uid_from_device(0));
   CHECK_EQ(__tgt_print_device_info(0), 1);

@@ -37,15 +37,18 @@ static char kernel;
 
 static void registerImage(const char *path, const char *name) {
   static _Alignas(16) char bytes[1 << 16];
-  static struct Entry entry;
+  static struct Entry entries[3];
   static void *image[4], *descriptor[4];
   FILE *file = fopen(path, "rb");
   CHECK_TRUE(file);
   image[0] = bytes, image[1] = bytes + fread(bytes, 1, sizeof bytes, file);
   fclose(file);
-  entry = (struct Entry){.version = 1, .language = 1, .address = &kernel, .name = name};
+  entries[0] = (struct Entry){0, 1, 1, .address = &kernel, name};
+  // The tool numbers its variables, so that they seem to overlap.
+  entries[1] = (struct Entry){0, 1, 1, .address = (void *)2, "factor", sizeof(long)};
+  entries[2] = (struct Entry){0, 1, 1, .address = (void *)3, "unused", sizeof(long)};
   descriptor[0] = (void *)1, descriptor[1] = (void *)image;
-  descriptor[2] = image[2] = &entry, descriptor[3] = image[3] = &entry + 1;
+  descriptor[2] = image[2] = entries, descriptor[3] = image[3] = entries + 3;
   __tgt_register_lib((void *)descriptor);
 }
 

@@ -1,5 +1,5 @@
 // One kernel, as clang 22 and clang 23 would give it to a CPU device.
-long factor = 2;
+long factor = 2, unused;
 
 static void follow(long **memory) { *memory[0] *= factor; }
 
