@@ -79,6 +79,10 @@ NativeHandles Device::nativeHandles() {
   return {.device = reinterpret_cast<void *>(agent_.gpu.handle)};
 }
 
+DeviceRange Device::imageAround(DeviceAddress variable) {
+  return allocationAround(agent_.gpu, variable);
+}
+
 Expected<DeviceAddress> Device::allocateRaw(MemoryKind kind, size_t size) {
   FERRY_TRY(checkUsable());
   return allocateFromPool(kind == MemoryKind::Device ? agent_.devicePool : agent_.hostPool,

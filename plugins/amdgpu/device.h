@@ -28,6 +28,7 @@ public:
   Expected<std::unique_ptr<ferry::Event>> createEvent(EventTiming timing) override;
   Expected<uint32_t> bestTeamSize(ferry::Kernel &kernel, size_t groupMemory) override;
   NativeHandles nativeHandles() override;
+  DeviceRange imageAround(DeviceAddress variable) override;
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;

@@ -105,6 +105,13 @@ bool isMappedFor(hsa_agent_t gpu, DeviceAddress address) {
   return facts && facts->isMapped;
 }
 
+DeviceRange allocationAround(hsa_agent_t gpu, DeviceAddress address) {
+  std::optional<PointerFacts> facts = llvm::expectedToOptional(askAbout(address.pointer(), gpu));
+  if (!facts || facts->info.type == HSA_EXT_POINTER_TYPE_UNKNOWN)
+    return {};
+  return DeviceRange::ofSize(DeviceAddress(facts->info.agentBaseAddress), facts->info.sizeInBytes);
+}
+
 Expected<DeviceAddress> lockPages(HostRange range) {
   return immortal<PageLocks>().map.addUser(range, PinnedMap::Pages::Change);
 }

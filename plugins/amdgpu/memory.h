@@ -13,6 +13,8 @@ bool claimFromPool(const Pool &pool, hsa_agent_t gpu, DeviceRange range);
 
 /// Whether `address` is in memory that the runtime has mapped for `gpu`.
 bool isMappedFor(hsa_agent_t gpu, DeviceAddress address);
+/// Empty if the runtime knows none.
+DeviceRange allocationAround(hsa_agent_t gpu, DeviceAddress address);
 
 /// Locks pages for all GPUs. The runtime unlocks by address alone and gives overlapping locks
 /// aliases that need not agree, so devices that lock the same memory share one lock.

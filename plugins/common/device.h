@@ -93,6 +93,8 @@ public:
   }
 
   virtual NativeHandles nativeHandles() { return {}; }
+  /// What was loaded in one piece with this variable of an image; empty if that is not known.
+  virtual DeviceRange imageAround(DeviceAddress /*variable*/) { return {}; }
 
   /// For a device that is in the process, and a copy of the process that has no other thread: has
   /// this one do all the kernel's work. Sets `lacksThreads` once the kernel asks for more.

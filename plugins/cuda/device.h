@@ -110,6 +110,7 @@ public:
   Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) override;
   Expected<uint32_t> mostResidentTeams(Kernel &kernel, const Launch &launch) override;
   NativeHandles nativeHandles() override;
+  DeviceRange imageAround(DeviceAddress variable) override;
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;

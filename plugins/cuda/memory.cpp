@@ -192,6 +192,16 @@ Expected<std::optional<PinnedRange>> CudaDevice::findPinnedRaw(HostAddress addre
                      DeviceAddress(static_cast<uintptr_t>(alias - offset))};
 }
 
+DeviceRange CudaDevice::imageAround(DeviceAddress variable) {
+  Pointer start = 0;
+  size_t size = 0;
+  std::array attributes{kPointerRangeStart, kPointerRangeSize};
+  std::array<void *, attributes.size()> values{&start, &size};
+  attempt(driver_.cuPointerGetAttributes, static_cast<unsigned>(attributes.size()),
+          attributes.data(), values.data(), variable.value());
+  return DeviceRange::ofSize(DeviceAddress(static_cast<uintptr_t>(start)), size);
+}
+
 bool CudaDevice::isManaged(HostAddress address) {
   unsigned answer = 0;
   int attribute = kPointerIsManaged;

@@ -1,5 +1,6 @@
 #include "plugins/host/device.h"
 
+#include "platform/module.h"
 #include "platform/pages.h"
 #include "plugins/common/host_memory.h"
 #include "plugins/host/controls.h"
@@ -133,6 +134,11 @@ Error HostDevice::freeRaw(MemoryKind kind, DeviceRange block) {
 }
 
 uint64_t HostDevice::freeBytes(MemoryKind) { return freeHostBytes(); }
+
+DeviceRange HostDevice::imageAround(DeviceAddress variable) {
+  const HostRange module = moduleOf(variable.pointer()).memory;
+  return {DeviceAddress(module.begin.value()), DeviceAddress(module.end.value())};
+}
 
 bool HostDevice::claim(DeviceRange range) {
   return mapPagesAt(range.begin.pointer(), range.size());

@@ -23,6 +23,7 @@ public:
   std::optional<Geometry> geometryOfLastLaunch() override;
   Expected<uint32_t> bestTeamSize(Kernel &kernel, size_t groupMemory) override;
   void runAlone(const Kernel &kernel, const Launch &launch, bool &lacksThreads) override;
+  DeviceRange imageAround(DeviceAddress variable) override;
 
   Expected<DeviceAddress> allocateRaw(MemoryKind kind, size_t size) override;
   Error freeRaw(MemoryKind kind, DeviceRange block) override;

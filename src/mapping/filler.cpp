@@ -155,6 +155,9 @@ Error Filler::uploadPrivates() {
       work_.plan.write(holder.storage.address + (pointer.cell - holder.range.begin),
                        target.translatedBase(), storageOf(holder));
   }
+  // These pointers are no transfer of their own, but a listener may look at them.
+  if (activity::isOn() && !work_.list.privatePointers.empty() && activity::needsCompletion())
+    return work_.plan.finish();
   return Error::success();
 }
 

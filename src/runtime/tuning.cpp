@@ -31,6 +31,10 @@ Error addLine(llvm::StringRef line, Tunings &all) {
       words[3].getAsInteger(0, tuned.threads) || std::max(tuned.teams, tuned.threads) > INT32_MAX)
     return makeError(ErrorCode::InvalidArgument,
                      "expected CPU, CUDA or AMDGPU, a kernel's name, its teams and its threads");
+  if (words[1].contains(':'))
+    return makeError(ErrorCode::InvalidArgument,
+                     "'{0}' is a place; a kernel is named as in the file of 'ferry tune'",
+                     printable(words[1]));
   all[keyOf(words[0], words[1])] = tuned;
   return Error::success();
 }

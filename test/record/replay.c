@@ -21,7 +21,7 @@
 // RUN: %python %S/Inputs/alter.py %t.llvm results
 // RUN: not %{ferry} replay %t.llvm 2>&1 | grep "differs: byte .* of 'sum'"
 // RUN: not %{ferry} replay %t.llvm --tolerance 1e-9
-// RUN: %{ferry} replay %t.llvm --tolerance 1e-3
+// RUN: %{ferry} replay %t.llvm --tolerance 1e-3 2>&1 | grep "agree only as 8-byte .*: 'sum'"
 // RUN: %python %S/Inputs/alter.py %t.llvm piece
 // RUN: not %{ferry} replay %t.llvm --tolerance 1e-3 2>&1 | grep "has been altered"
 // RUN: %python %S/Inputs/alter.py %t.llvm version

@@ -37,7 +37,8 @@ std::string labelOf(const Record &record) {
 }
 
 std::string describeProblem(const Record &record, const ReplayResult &result) {
-  constexpr const char *kVerdicts[] = {"has crashed", "cannot be replayed", "differs"};
+  constexpr const char *kVerdicts[] = {"has crashed", "cannot be replayed",
+                                       "runs, but has no results to compare", "differs"};
   std::string lines = messageLine("error", format("the kernel at {0} {1}: {2}", labelOf(record),
                                                   kVerdicts[std::to_underlying(result.verdict)],
                                                   result.problem.data()));
@@ -54,6 +55,15 @@ std::string describeProblem(const Record &record, const ReplayResult &result) {
         messageLine("note", format("these static variables are not recorded, and start anew: {0}",
                                    printable(llvm::join(record.hiddenVariables, ", "))));
   return lines;
+}
+
+/// Other data may pass for close numbers, so the user has to see where the tolerance was used.
+void noteTolerated(const Record &record, const ReplayResult &result, const ReplayOptions &options) {
+  if (result.problem[0] != '\0')
+    printMessage(messageLine("note", format("at {0}, these agree only as {1}-byte floating-point "
+                                            "numbers, within the tolerance: {2}",
+                                            labelOf(record), options.comparesFloats ? 4 : 8,
+                                            result.problem.data())));
 }
 
 std::string shapeOf(const ReplayResult &result) {
@@ -119,6 +129,7 @@ public:
         allowed.consider(choice, base);
     }
     showProgress("", false);
+    noteTolerated(record, best.result, options_);
     const bool isBetter = best.geometry.teams != 0;
     rows.push_back({labelOf(record),
                     isBetter ? format("num_teams({0}) thread_limit({1})", best.result.teams,
@@ -141,7 +152,10 @@ private:
   struct Choice {
     /// A smaller gain may be noise.
     void consider(const Choice &other, const ReplayResult &base) {
-      if (other.result.nanoseconds < std::min(result.nanoseconds, base.nanoseconds / 10 * 9))
+      constexpr uint64_t kLeastGain = 5000;
+      const uint64_t time = other.result.nanoseconds;
+      if (shapeOf(other.result) != shapeOf(base) && time < result.nanoseconds &&
+          time + std::max(kLeastGain, base.nanoseconds / 10) < base.nanoseconds)
         *this = other;
     }
 
@@ -179,16 +193,18 @@ Expected<int> replayRecords(const Request &request) {
       {"Kernel", "Result", "Launch", "Teams x threads", "Recorded", "Now"}};
   size_t agreeing = 0;
   for (const Record &record : records) {
-    constexpr const char *kVerdicts[] = {"CRASHES", "REFUSED", "DIFFERS", "agrees"};
+    constexpr const char *kVerdicts[] = {"CRASHES", "REFUSED", "UNCHECKED", "DIFFERS", "agrees"};
     const ReplayResult result = replay(folder, record, options);
-    if (result.verdict == Verdict::Agrees)
+    if (result.verdict == Verdict::Agrees) {
       ++agreeing;
-    else
+      noteTolerated(record, result, options);
+    } else {
       printMessage(describeProblem(record, result));
+    }
     const bool hasRun = result.nanoseconds != 0;
     rows.push_back({labelOf(record), kVerdicts[std::to_underlying(result.verdict)],
                     std::to_string(record.launchNumber), hasRun ? shapeOf(result) : "-",
-                    readableTime(record.nanoseconds),
+                    record.hasEnded ? readableTime(record.nanoseconds) : "-",
                     hasRun ? readableTime(result.nanoseconds) : "-"});
   }
   llvm::outs() << profile::formatTable(rows, 2)
@@ -208,6 +224,8 @@ Expected<int> tuneRecords(const Request &request) {
   for (const Record &record : records)
     if (seen.insert(record.kernel + record.image.front()).second)
       haveAllAgreed &= tuner.tune(record);
+  if (tuner.rows.size() == 1) // An earlier file is of more use than an empty one.
+    return makeError(ErrorCode::NotFound, "no kernel could be tuned, so no file is written");
   llvm::outs() << profile::formatTable(tuner.rows, 2);
   const std::string path = request.output.value_or(folder.path() + "/tuning.txt");
   if (Error error = llvm::writeToOutput(path, [&](llvm::raw_ostream &out) {

@@ -14,6 +14,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <set>
 #include <sys/wait.h>
 
 namespace ferry::tool {
@@ -23,14 +24,24 @@ using record::kPieceSize;
 using record::Memory;
 using Verdict = ReplayResult::Verdict;
 
-/// An integer reads as a subnormal number or as none, and so must be equal.
+/// A record knows no types. But integers read as numbers far smaller or larger than most programs'
+/// data, and those must be equal.
 template <typename Number>
 bool isClose(const uint8_t *got, const uint8_t *wanted, double tolerance) {
   Number a, b;
   std::memcpy(&a, got, sizeof a);
   std::memcpy(&b, wanted, sizeof b);
-  return std::isnormal(a) && std::isnormal(b) &&
+  constexpr int kMostExponent = sizeof(Number) == sizeof(double) ? 500 : 100;
+  auto isPlausible = [](Number each) {
+    return std::isnormal(each) && std::abs(std::ilogb(each)) < kMostExponent;
+  };
+  return isPlausible(a) && isPlausible(b) &&
          std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b));
+}
+
+void setProblem(ReplayResult &result, llvm::StringRef text) {
+  result.problem = {};
+  llvm::copy(text.take_front(result.problem.size() - 1), result.problem.begin());
 }
 
 Expected<Device *> findDevice(const ImageTarget &image) {
@@ -88,10 +99,15 @@ public:
       result.verdict = Verdict::Refused;
       result.nanoseconds = run == 0 ? time : std::min(result.nanoseconds, time);
       spent += time;
+      if (!record_.hasEnded) {
+        result.verdict = Verdict::Unchecked;
+        return makeError(ErrorCode::NotFound, "the program ended during the recorded launch");
+      }
       if (run == 0 || record_.hiddenVariables.empty()) // Those are not restored.
         FERRY_TRY(compare(result));
     }
     result.verdict = Verdict::Agrees;
+    setProblem(result, llvm::join(tolerated_, ", "));
     return Error::success();
   }
 
@@ -99,8 +115,7 @@ private:
   Error place() {
     if (!record_.imageRange.empty()) {
       FERRY_TRY_ASSIGN(DeviceRange anchor, image_->findGlobal(record_.anchor));
-      relocation_.add(record_.imageRange,
-                      record_.imageRange.begin + (anchor.begin - record_.anchorAddress));
+      relocation_.addImage(record_.imageRange, anchor.begin - record_.anchorAddress);
     }
     for (const Memory &memory : record_.memory) {
       DeviceAddress address;
@@ -114,8 +129,7 @@ private:
         address = placement_.placeOf(memory.range.begin);
       }
       places_.push_back(address);
-      if (!record_.imageRange.contains(memory.range))
-        relocation_.add(memory.range, address, memory.bases);
+      relocation_.add(memory.range, address, memory.bases);
     }
     return Error::success();
   }
@@ -179,6 +193,7 @@ private:
         &Memory::after, true,
         [&](const Memory &memory, size_t offset, DeviceRange range,
             llvm::ArrayRef<uint8_t> wanted) -> Error {
+          bool isNoted = false;
           got.resize(wanted.size());
           FERRY_TRY(copier_->read(got.data(), range));
           for (size_t at = 0; at < got.size();) {
@@ -194,6 +209,8 @@ private:
                                "byte {0} of {1} is {2:x2}, and was {3:x2}", offset + at,
                                printable(memory.name), unsigned{got[at]}, unsigned{wanted[at]});
             }
+            if (!std::exchange(isNoted, true))
+              tolerated_.insert(printable(memory.name));
             at = number + width;
           }
           return Error::success();
@@ -211,11 +228,8 @@ private:
   std::optional<BlockingCopier> copier_;
   std::vector<DeviceAddress> places_;
   record::Relocation relocation_;
+  std::set<std::string> tolerated_;
 };
-
-void setProblem(ReplayResult &result, llvm::StringRef text) {
-  llvm::copy(text.take_front(result.problem.size() - 1), result.problem.begin());
-}
 
 } // namespace
 

@@ -17,7 +17,7 @@ struct ReplayOptions {
 };
 
 struct ReplayResult {
-  enum class Verdict : uint8_t { Crashed, Refused, Differs, Agrees };
+  enum class Verdict : uint8_t { Crashed, Refused, Unchecked, Differs, Agrees };
 
   Verdict verdict = Verdict::Crashed;
   /// The shortest of some runs.
@@ -27,7 +27,7 @@ struct ReplayResult {
   uint32_t computeUnits = 1, warpSize = 1, mostThreads = 1;
   /// Some of the recorded addresses could not be had.
   bool hasMovedMemory = false;
-  /// What has gone wrong.
+  /// What has gone wrong, or what agrees only within the tolerance.
   std::array<char, 512> problem{};
 };
 

@@ -10,6 +10,7 @@
 #include "llvm/Support/xxhash.h"
 
 #include <set>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace ferry::record {
@@ -30,6 +31,9 @@ Error cannotWrite(llvm::StringRef folder, std::error_code cause) {
 /// Writes a file of no lasting name, and has `name` give it one.
 Error writeWhole(const std::string &folder, llvm::StringRef bytes,
                  llvm::function_ref<std::error_code(llvm::StringRef)> name) {
+  // Writing past the limit would end the program with a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur)
+    return cannotWrite(folder, std::make_error_code(std::errc::file_too_large));
   int file = -1;
   llvm::SmallString<128> path;
   if (std::error_code cause = fs::createUniqueFile(folder + "/.part-%%%%%%%%%%%%", file, path))
@@ -64,15 +68,16 @@ Expected<std::string> Folder::addPiece(llvm::ArrayRef<uint8_t> bytes) const {
   return hash;
 }
 
-Error Folder::addRecord(const Record &record) const {
+Expected<std::string> Folder::addRecord(const Record &record) const {
   std::string name = record.place.substr(0, 100);
   std::ranges::replace_if(name, [](char each) { return !llvm::isAlnum(each); }, '_');
   if (record.rank)
     name += format(".rank{0}", *record.rank);
-  return writeWhole(path_ + "/launches", saveRecord(record), [&](llvm::StringRef part) {
+  std::string path;
+  auto giveName = [&](llvm::StringRef part) {
     // Not every file system has hard links, so a folder of the name is what claims it.
     for (unsigned count = 1;; ++count) {
-      const std::string path = format("{0}/launches/{1}.{2}", path_, name, count);
+      path = format("{0}/launches/{1}.{2}", path_, name, count);
       if (std::error_code cause = fs::create_directory(path + ".claim", false)) {
         if (cause != std::errc::file_exists)
           return cause;
@@ -82,7 +87,14 @@ Error Folder::addRecord(const Record &record) const {
       if (!fs::exists(path + ".json"))
         return fs::rename(part, path + ".json");
     }
-  });
+  };
+  FERRY_TRY(writeWhole(path_ + "/launches", saveRecord(record), giveName));
+  return path + ".json";
+}
+
+Error Folder::replaceRecord(const std::string &path, const Record &record) const {
+  return writeWhole(path_ + "/launches", saveRecord(record),
+                    [&](llvm::StringRef part) { return fs::rename(part, path); });
 }
 
 Expected<std::vector<uint8_t>> Folder::readPiece(llvm::StringRef hash, size_t size) const {

@@ -15,8 +15,9 @@ public:
 
   /// Returns its hash. Equal pieces are stored once.
   Expected<std::string> addPiece(llvm::ArrayRef<uint8_t> bytes) const;
-  /// It never replaces another's.
-  Error addRecord(const Record &record) const;
+  /// Returns its path. It never replaces another's.
+  Expected<std::string> addRecord(const Record &record) const;
+  Error replaceRecord(const std::string &path, const Record &record) const;
 
   /// Fails unless it has this size, and the hash that names it.
   Expected<std::vector<uint8_t>> readPiece(llvm::StringRef hash, size_t size) const;

@@ -54,6 +54,7 @@ void forEachField(auto &record, auto visit)
   visit("trip_count", record.launch.tripCount);
   visit("group_memory", record.launch.groupMemory);
   visit("group_memory_fallback", record.launch.groupMemoryFallback);
+  visit("ended", record.hasEnded);
   visit("teams", record.teams);
   visit("threads", record.threads);
   visit("mode", record.mode);

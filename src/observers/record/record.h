@@ -37,7 +37,7 @@ struct Record {
 
   Pieces image;
   uint64_t imageSize = 0;
-  /// Of a CPU image: its memory, and a symbol by which to find it again.
+  /// The image's memory, and a symbol by which to find it again.
   DeviceRange imageRange;
   std::string anchor;
   DeviceAddress anchorAddress;
@@ -45,6 +45,8 @@ struct Record {
   /// Its `words` are kept apart.
   Launch launch;
   std::vector<uint64_t> words;
+  /// If not, the program ended during the launch, and there are no results.
+  bool hasEnded = false;
   /// What that came to.
   uint64_t teams = 0, threads = 0;
   std::string mode;

@@ -3,6 +3,7 @@
 #include "activity/fortran_arrays.h"
 #include "activity/stream.h"
 #include "observers/observers.h"
+#include "observers/record/selection.h"
 #include "observers/record/snapshot.h"
 #include "platform/lifetime.h"
 #include "runtime/device_list.h"
@@ -13,9 +14,7 @@
 #include "support/source_location.h"
 #include "support/text.h"
 
-#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 #include <condition_variable>
 
@@ -24,22 +23,13 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::string placeOf(const Construct &construct, const Kernel &kernel) {
-  const SourceLocation source = SourceLocation::ofConstruct(construct.location);
-  if (source.isKnown() && !source.lacksFile())
-    return format("{0}:{1}", llvm::sys::path::filename(source.file), source.line);
-  const std::optional<RegionName> region = RegionName::ofKernel(kernel.name());
-  return region ? format("{0}:{1}", region->function.substr(0, region->function.find('(', 1)),
-                         region->line)
-                : kernel.name();
-}
-
 /// A launch that is being recorded, from its begin to its end.
 struct Taking {
   Taking(const Folder &folder, Device &device) : snapshot(folder, device, record) {}
 
   Record record;
   Snapshot snapshot;
+  std::string path;
   Clock::time_point began;
 };
 
@@ -136,6 +126,12 @@ public:
     traffic().changed.notify_all();
   }
 
+  void warnIfNoneIsRecorded() const {
+    const std::unique_lock locked(traffic().mutex, std::try_to_lock);
+    if (const std::string why = locked ? selection_.whyNoneIsTaken() : ""; !why.empty())
+      warn(why);
+  }
+
 private:
   /// Kernels may wait for each other, so nobody waits for one for good.
   static constexpr std::chrono::seconds kLongestWait{5};
@@ -150,17 +146,9 @@ private:
   }
 
   bool isWanted(const Construct &construct, const LaunchEvent &event) {
-    if (!event.kernel.image || event.launch.abi == KernelAbi::Plain ||
-        (options_.device && std::cmp_not_equal(*options_.device, construct.device)) ||
-        ++launchCounts_[event.kernel.name()] != settings().recordLaunch)
-      return false;
-    const std::string pattern = "*" + settings().recordKernel + "*";
-    const std::optional<RegionName> region = RegionName::ofKernel(event.kernel.name());
-    // A line's number is matched whole.
-    return matches(llvm::StringRef(pattern).drop_back(), placeOf(construct, event.kernel)) ||
-           (!pattern.contains(':') && (matches(pattern, event.kernel.name()) ||
-                                       matches(pattern, placeOf(construct, event.kernel)))) ||
-           (region && matches(pattern, region->function));
+    return event.kernel.image && event.launch.abi != KernelAbi::Plain &&
+           (!options_.device || std::cmp_equal(*options_.device, construct.device)) &&
+           selection_.takes(construct, event.kernel);
   }
 
   void begin(const Construct &construct, const LaunchEvent &event, llvm::StringRef image,
@@ -175,10 +163,14 @@ private:
                       .launch = event.launch,
                       .words = event.launch.words,
                       .mode = event.geometry.mode};
-    // Finding a symbol changes nothing that a kernel can see.
-    if (!succeeds(taking->snapshot.saveBefore(const_cast<Image &>(*event.kernel.image), image,
-                                              blocks_, mapped),
-                  taking->record))
+    auto save = [&] -> Error {
+      // Finding a symbol changes nothing that a kernel can see.
+      FERRY_TRY(taking->snapshot.saveBefore(const_cast<Image &>(*event.kernel.image), image,
+                                            blocks_, mapped));
+      // A kernel that crashes or hangs is one that the user wants to replay.
+      return folder_.addRecord(taking->record).moveInto(taking->path);
+    };
+    if (!succeeds(save(), taking->record))
       taking.reset();
     else
       taking->began = Clock::now();
@@ -187,12 +179,13 @@ private:
 
   void finish(Taking &taking, const LaunchEvent &event, Clock::time_point ended) {
     Record &record = taking.record;
+    record.hasEnded = true;
     record.teams = event.teams;
     record.threads = event.threads;
     record.nanoseconds =
         event.nanoseconds.value_or(std::chrono::nanoseconds(ended - taking.began).count());
     if (!succeeds(taking.snapshot.saveAfter(), record) ||
-        !succeeds(folder_.addRecord(record), record))
+        !succeeds(folder_.replaceRecord(taking.path, record), record))
       return;
     if (!record.hostMemory.empty())
       warn(format("the kernel at {0} can reach host memory, through {1}; that is not recorded",
@@ -218,7 +211,7 @@ private:
   // The traffic's lock guards these.
   OutputFile report_;
   Blocks blocks_;
-  llvm::StringMap<uint64_t> launchCounts_;
+  Selection selection_;
 };
 
 } // namespace
@@ -230,7 +223,10 @@ ferry::Error ferry::startRecorder(Recording options) {
   FERRY_TRY(llvm::errorCodeToError(llvm::sys::fs::make_absolute(folder)));
   options.folder = folder.str();
   FERRY_TRY(record::Folder(options.folder).create());
-  if (!isStarted.exchange(true))
-    activity::subscribe(*new record::Recorder(options));
+  if (!isStarted.exchange(true)) {
+    static auto &recorder = *new record::Recorder(options);
+    activity::subscribe(recorder);
+    atExit(ExitStep::Profile, [] { recorder.warnIfNoneIsRecorded(); });
+  }
   return Error::success();
 }

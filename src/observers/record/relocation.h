@@ -32,6 +32,13 @@ public:
     isAny_ |= to != from.begin;
   }
 
+  /// For the pointers into `from` that lead to nothing else that was added.
+  void addImage(DeviceRange from, uintptr_t shift) {
+    image_ = from;
+    imageShift_ = shift;
+    isAny_ |= shift != 0;
+  }
+
   /// A pointer may be one past the end.
   void apply(uint64_t &word) const {
     if (!isAny_ || word == 0)
@@ -43,6 +50,8 @@ public:
       word += base->second;
     else if (after != moves_.begin() && address <= std::prev(after)->second.end)
       word += std::prev(after)->second.shift;
+    else if (image_.contains(address))
+      word += imageShift_;
   }
   void apply(llvm::MutableArrayRef<uint8_t> bytes, DeviceAddress address) const {
     if (isAny_)
@@ -57,6 +66,8 @@ private:
 
   std::map<DeviceAddress, Move> moves_;
   std::map<DeviceAddress, uintptr_t> bases_;
+  DeviceRange image_;
+  uintptr_t imageShift_ = 0;
   bool isAny_ = false;
 };
 

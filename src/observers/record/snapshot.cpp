@@ -16,7 +16,7 @@ bool isProgramsState(const ElfVariable &variable) {
   const llvm::StringRef name = variable.name, section = variable.section;
   return variable.isInWritableSection && !section.starts_with(".data.rel.ro") &&
          !section.contains("shared") && !name.starts_with("__") && !name.starts_with(".") &&
-         !name.contains("ompx") && !name.contains("__llvm_libc");
+         !name.starts_with("DW.ref.") && !name.contains("ompx") && !name.contains("__llvm_libc");
 }
 
 } // namespace
@@ -89,14 +89,26 @@ void Snapshot::follow(uint64_t word, const Blocks &blocks, const std::string &ho
   if (word < kLowestAddress || word >= cpu::kEndOfUserAddresses)
     return;
   const auto found = blocks.ledToBy(pointer);
-  for (const Memory *block : found)
-    if (!block->isGlobal)
-      if (auto [entry, isNew] = reached_.try_emplace(block->range.begin, *block); isNew)
+  auto reach = [&](const Memory &block) {
+    if (!block.isGlobal)
+      if (auto [entry, isNew] = reached_.try_emplace(block.range.begin, block); isNew)
         unsaved_.push_back(&entry->second);
+  };
+  for (const Memory *block : found)
+    reach(*block);
+  // Code that counts from 1 keeps a pointer to just before its block.
+  constexpr size_t kElement = 16, kRow = 64UZ << 10;
+  if (auto next = blocks.all().upper_bound(pointer);
+      next != blocks.all().end() && next->first - pointer <= (found.empty() ? kRow : kElement))
+    reach(next->second);
   if (!found.empty() || probesLeft_ == 0 || record_.imageRange.contains(pointer))
     return;
   if (auto after = reached_.upper_bound(pointer);
       after != reached_.begin() && std::prev(after)->second.range.contains(pointer))
+    return;
+  // The pointer of a `link` variable is left dangling when that is unmapped.
+  if (llvm::StringRef(holder).ends_with("_decl_tgt_ref_ptr") &&
+      moduleOf(pointer.pointer()).memory.empty())
     return;
   if (!llvm::is_contained(record_.hostMemory, holder)) {
     --probesLeft_;
@@ -126,8 +138,9 @@ Error Snapshot::saveBefore(Image &image, llvm::StringRef imageBytes, const Block
                   .moveInto(record_.image.emplace_back()));
   addVariables(image, imageBytes, blocks);
   // Its functions, virtual tables and strings may be pointed to as well.
-  if (const HostRange module = moduleOf(record_.anchorAddress.pointer()).memory; isInProcess_)
-    record_.imageRange = {DeviceAddress(module.begin.value()), DeviceAddress(module.end.value())};
+  if (const DeviceRange extent = device_.imageAround(record_.anchorAddress);
+      record_.anchorAddress && extent.contains(record_.anchorAddress))
+    record_.imageRange = extent;
 
   for (DeviceAddress mapping : mapped)
     follow(mapping.value(), blocks, "a mapping");
@@ -141,16 +154,18 @@ Error Snapshot::saveBefore(Image &image, llvm::StringRef imageBytes, const Block
     FERRY_TRY_ASSIGN(memory.before,
                      save(memory.range, [&](uint64_t word) { follow(word, blocks, holder); }));
   }
-  return Error::success();
-}
-
-Error Snapshot::saveAfter() {
   for (Memory &memory : llvm::make_second_range(reached_)) {
-    FERRY_TRY_ASSIGN(memory.after, save(memory.range, nullptr));
+    memory.after = memory.before;
     // Two symbols may name parts of one variable.
     if (record_.memory.empty() || record_.memory.back().range.end <= memory.range.begin)
       record_.memory.push_back(std::move(memory));
   }
+  return Error::success();
+}
+
+Error Snapshot::saveAfter() {
+  for (Memory &memory : record_.memory)
+    FERRY_TRY(save(memory.range, nullptr).moveInto(memory.after));
   return Error::success();
 }
 

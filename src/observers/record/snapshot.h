@@ -35,10 +35,10 @@ private:
 class Snapshot {
 public:
   Snapshot(const Folder &folder, Device &device, Record &record)
-      : folder_(folder), isInProcess_(device.properties().isInProcess), copier_(device),
-        record_(record) {}
+      : folder_(folder), device_(device), copier_(device), record_(record) {}
 
-  /// Saves the image, its variables, and all that they, the arguments and `mapped` lead to.
+  /// Saves the image, its variables, and all that they, the arguments and `mapped` lead to. The
+  /// record is whole then, with the results that no change would give.
   Error saveBefore(Image &image, llvm::StringRef imageBytes, const Blocks &blocks,
                    llvm::ArrayRef<DeviceAddress> mapped);
   Error saveAfter();
@@ -49,7 +49,7 @@ private:
   Expected<Pieces> save(DeviceRange range, llvm::function_ref<void(uint64_t)> visitWord);
 
   const Folder &folder_;
-  const bool isInProcess_;
+  Device &device_;
   BlockingCopier copier_;
   Record &record_;
   std::map<DeviceAddress, Memory> reached_;

@@ -98,7 +98,12 @@ void Code::protect(const ElfFile &file) {
 }
 
 char *Code::symbol(std::string_view name) const {
+  // PTX has no dots in names.
+  std::string dotted(name);
+  for (size_t at = 0; (at = dotted.find("_$_", at)) != std::string::npos;)
+    dotted.replace(at, 3, ".");
   auto found = offsets_.find(name);
+  found = found == offsets_.end() ? offsets_.find(dotted) : found;
   return found == offsets_.end() ? nullptr : memory_->begin + found->second;
 }
 
