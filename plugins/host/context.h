@@ -11,7 +11,6 @@
 
 #include "platform/libomp.h"
 #include "plugins/host/controls.h"
-#include "plugins/host/group_memory.h"
 #include "plugins/host/history.h"
 #include "plugins/host/static_loop.h"
 
@@ -24,6 +23,7 @@
 namespace ferry::host {
 
 class TeamRoom;
+struct GroupMemory;
 struct Siblings;
 struct TeamTurn;
 
@@ -98,7 +98,7 @@ struct Context {
   int32_t launchThreads = 0;
   uint64_t tripCount = 0;
   KernelHistory *history = nullptr;
-  GroupMemory groupMemory;
+  const GroupMemory *groupMemory = nullptr;
 
   /// In a league: its claim on threads, and the team's turn if other teams may run at once.
   TeamRoom *leagueRoom = nullptr;

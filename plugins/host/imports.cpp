@@ -2,6 +2,7 @@
 
 #include "platform/libomp.h"
 #include "plugins/host/context.h"
+#include "plugins/host/group_memory.h"
 #include "plugins/host/indirect_table.h"
 #include "plugins/host/plugin.h"
 #include "plugins/host/threads/leader.h"
@@ -59,19 +60,19 @@ int getThreadLimit() {
   return std::min(context.threadLimit, context.controls().threadLimit());
 }
 
+size_t getGroupSize() { return threadContext.groupMemory ? threadContext.groupMemory->size : 0; }
 void *getGroupPointer(size_t offset) {
-  const GroupMemory &memory = threadContext.groupMemory;
-  return memory.begin ? memory.begin + offset : nullptr;
+  return getGroupSize() == 0 ? nullptr : threadContext.groupMemory->bytes.get() + offset;
 }
 void *getGroupPointerUnlessFallback(size_t offset) {
-  return threadContext.groupMemory.isFallback ? nullptr : getGroupPointer(offset);
+  return getGroupSize() == 0 || threadContext.groupMemory->isFallback ? nullptr
+                                                                      : getGroupPointer(offset);
 }
-size_t getGroupSize() { return threadContext.groupMemory.size; }
 uintptr_t getGroupSpace() {
   constexpr uintptr_t kNoSpace = 0, kGroupSpace = 5, kDefaultSpace = 99; // As in libomp 23's omp.h.
   if (getGroupSize() == 0)
     return kNoSpace;
-  return threadContext.groupMemory.isFallback ? kDefaultSpace : kGroupSpace;
+  return threadContext.groupMemory->isFallback ? kDefaultSpace : kGroupSpace;
 }
 
 /// An ICV of which each device has one.

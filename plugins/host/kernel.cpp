@@ -1,6 +1,7 @@
 #include "plugins/host/kernel.h"
 
 #include "plugins/host/context.h"
+#include "plugins/host/group_memory.h"
 #include "plugins/host/regions.h"
 
 #include "llvm/ADT/SmallVector.h"
@@ -15,14 +16,21 @@ namespace {
 constexpr uint64_t kNoEnvironment = 0;
 
 int32_t totalOf(const Dimensions &size) {
-  return static_cast<int32_t>(std::min<uint64_t>(volumeOf(size), kUnlimited));
+  uint64_t plane = std::min<uint64_t>(uint64_t{size[0]} * size[1], kUnlimited);
+  return static_cast<int32_t>(std::min<uint64_t>(plane * size[2], kUnlimited));
 }
 
 } // namespace
 
 void HostKernel::run(const Launch &launch) {
-  GroupMemory groupMemory = GroupMemory::askedBy(launch);
-  const auto groupBytes = groupMemory.allocate(); // The kernel's tasks end before it goes.
+  // Only clang 23's code can reach that memory.
+  if (launch.groupMemory == 0 || launch.abi != KernelAbi::EnvironmentLast) [[likely]]
+    return runWith(launch, nullptr);
+  const GroupMemory groupMemory(launch);
+  runWith(launch, &groupMemory);
+}
+
+void HostKernel::runWith(const Launch &launch, const GroupMemory *groupMemory) {
   InitialThread initial(launch.deviceNumber);
   Context &context = threadContext;
   context.launchTeams = totalOf(launch.teams);

@@ -8,6 +8,8 @@
 
 namespace ferry::host {
 
+struct GroupMemory;
+
 enum class KernelShape : uint8_t {
   /// Entered once, and starts its own teams. What clang generates.
   Whole,
@@ -23,6 +25,7 @@ public:
   void run(const Launch &launch);
 
 private:
+  void runWith(const Launch &launch, const GroupMemory *groupMemory);
   void enter(const Launch &launch) const;
   void enterWithAddresses(llvm::ArrayRef<uint64_t> words) const;
   void enterPlainly(const Launch &launch) const;

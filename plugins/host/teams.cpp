@@ -1,6 +1,7 @@
 // How many teams there are, how many threads each gets, and the order of their reductions follow
 // from the launch and the settings. Timing chooses only which threads run them.
 #include "plugins/host/context.h"
+#include "plugins/host/group_memory.h"
 #include "plugins/host/history.h"
 #include "plugins/host/reduction.h"
 #include "plugins/host/regions.h"
@@ -243,14 +244,15 @@ private:
 
   /// One opened context serves team after team, for as long as they leave no traces in it.
   template <typename Next> void runEach(Next nextTeam, TeamTurn *turn = nullptr) const {
-    GroupMemory groupMemory = start_.groupMemory;
-    const auto groupBytes = groupMemory.allocate();
+    std::optional<GroupMemory> groupMemory;
+    if (start_.groupMemory) [[unlikely]]
+      groupMemory.emplace(*start_.groupMemory);
     for (int32_t team = nextTeam(); team != kNoTeam;) {
       InitialThread initial;
       threadContext = start_;
       threadContext.isDeferred = isNowait_ && &threadContext == launcher_;
       threadContext.teamTurn = turn;
-      threadContext.groupMemory = groupMemory;
+      threadContext.groupMemory = groupMemory ? &*groupMemory : nullptr;
       do {
         threadContext.teamNumber = team;
         team_();
