@@ -39,8 +39,8 @@ PendingCalls &pendingCalls() {
 bool passesPointers(const void *stub) {
   static constinit thread_local struct {
     const void *stub;
-    uint64_t version;
-    bool answer;
+    uint64_t version : 63; // Thread storage is scarce.
+    bool answer : 1;
   } last{};
   if (last.stub != stub || last.version != Registry::version())
     last = {stub, Registry::version(), isFromClang23(stub)};

@@ -1,8 +1,9 @@
 // What a C++ kernel reaches through a lambda, a virtual table, a constant or a pointer that counts
 // from 1 is there in its replay. None of it passes for host memory.
 // REQUIRES: ferry
-// UNSUPPORTED: sanitizer, checking
+// UNSUPPORTED: sanitizer, checking, clang-23
 // REASON: The command is Ferry's, and cannot have a sanitizer preloaded. The checker patterns memory.
+// With clang 23, a CPU image that makes a virtual call does not link here.
 // DEFINE: %{ferry} = %run %build/bin/ferry
 // RUN: %compile && rm -rf %t.d && %{ferry} record --output %t.d -- %t 2> %t.errors
 // RUN: not grep "host memory" %t.errors

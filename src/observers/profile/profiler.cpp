@@ -25,11 +25,11 @@ constexpr const char *kDescriptorName = "(descriptor)";
 /// What a thread carries from a Begin event to its End. A failed launch has no End.
 struct InFlight {
   uint64_t constructBegan = 0, workBegan = 0;
-  WasteFinder::Check check;
   /// The site of the construct that is running, which spares a look-up for each of its events.
   const Construct *construct = nullptr;
   Site *site = nullptr;
   uint64_t task = 0;
+  [[no_unique_address]] WasteFinder::Check check; ///< Thread storage is scarce.
   bool isDescriptor = false;
   bool isInEvent = false;
 };

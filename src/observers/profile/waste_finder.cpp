@@ -76,13 +76,13 @@ WasteFinder::Check WasteFinder::beforeCopy(const TransferEvent &event, DeviceRea
     // Recycled memory often still holds the old bytes, but the program cannot count on that.
     bool hasSameStorage = history.storage == copy.storage && history.userFreesAtCopy == userFrees_;
     if (copy.isUpload && !hasSameStorage)
-      return {true, history.hashAtRelease};
+      return {history.hashAtRelease, true};
     if (!shouldCheck(copy.isUpload ? history.uploads : history.downloads, event.size))
       return {.isWatched = true};
   }
   if (copy.isUpload)
-    return {true, reader.hashOf(DeviceRange::ofSize(copy.storage, event.size))};
-  return {true, hashOf(copy.host)};
+    return {reader.hashOf(DeviceRange::ofSize(copy.storage, event.size)), true};
+  return {hashOf(copy.host), true};
 }
 
 std::optional<WasteFinder::Outcome> WasteFinder::afterCopy(const TransferEvent &event,

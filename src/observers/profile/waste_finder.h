@@ -39,8 +39,8 @@ class WasteFinder {
 public:
   /// What beforeCopy learnt, for afterCopy.
   struct Check {
-    bool isWatched = false;
     std::optional<uint64_t> destinationHash;
+    bool isWatched = false;
   };
   struct Outcome {
     WasteKind kind;
