@@ -41,6 +41,9 @@ SourceLocation SourceLocation::ofConstruct(const char *text) {
 SourceLocation SourceLocation::ofVariable(const char *text) {
   SourceLocation location;
   llvm::StringRef names;
+  // For a variable in an included file, flang gives its own record of the place, and no name.
+  if (llvm::StringRef(text).starts_with("loc("))
+    return {};
   // A declare target variable is known only by its symbol.
   if (llvm::StringRef symbol = text; !symbol.empty() && !symbol.contains(';')) {
     location.name = symbol;

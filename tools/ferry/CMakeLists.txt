@@ -1,6 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ferry ${sources} ${PROJECT_SOURCE_DIR}/src/api/descriptor.cpp)
 target_link_libraries(ferry PRIVATE ferry_layers ferry_private_libstdcxx)
+# A replayed image of flang's must call these in the copy of the runtime that launches it.
+target_sources(ferry PRIVATE ${PROJECT_SOURCE_DIR}/src/api/cpu_device.cpp
+                             ${PROJECT_SOURCE_DIR}/src/api/loop_drivers.cpp)
+target_link_options(ferry PRIVATE LINKER:--export-dynamic-symbol=__kmpc_*
+                                  LINKER:--export-dynamic-symbol=ferry_cpu_device_*)
 target_precompile_headers(ferry REUSE_FROM ferry_headers)
 set_target_properties(ferry PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

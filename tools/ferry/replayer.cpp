@@ -1,4 +1,5 @@
 #include "replayer.h"
+#include "run.h"
 
 #include "observers/record/placement.h"
 #include "observers/record/relocation.h"
@@ -14,6 +15,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <dlfcn.h>
 #include <set>
 #include <sys/wait.h>
 
@@ -44,6 +46,15 @@ void setProblem(ReplayResult &result, llvm::StringRef text) {
   llvm::copy(text.take_front(result.problem.size() - 1), result.problem.begin());
 }
 
+/// An image may name libomptarget, of which the search path has none or LLVM's.
+Error loadLibrariesOfCpuImages() {
+  FERRY_TRY(libomp::bind());
+  FERRY_TRY_ASSIGN(const std::string folder, ownLibraryFolder());
+  if (!dlopen((folder + "/libomptarget.so.22.1").c_str(), RTLD_LAZY))
+    return makeError(ErrorCode::NotFound, "{0}", dlerror());
+  return Error::success();
+}
+
 Expected<Device *> findDevice(const ImageTarget &image) {
   Failure failure{ErrorCode::NotFound, format("no device here runs its image, for {0} {1}",
                                               kindName(image.kind), printable(image.architecture))};
@@ -70,7 +81,7 @@ public:
     FERRY_TRY_ASSIGN(ImageTarget target, identifyImage(imageBytes_));
     placement_.hold();
     if (target.kind == DeviceKind::Host)
-      FERRY_TRY(libomp::bind());
+      FERRY_TRY(loadLibrariesOfCpuImages());
     FERRY_TRY_ASSIGN(device_, findDevice(target));
     FERRY_TRY(device_->start());
     FERRY_TRY(placement_.settleOn(*device_));

@@ -88,6 +88,8 @@ TEST(SourceLocation, ReadsWhatCompilersWrite) {
   EXPECT_EQ(describeVariable(";a[0:n];main.c;4;7;;"), "'a[0:n]'");
   EXPECT_EQ(describeVariable(";s.f;main.c;4;7;;"), "'s.f'");
   EXPECT_EQ(describeVariable(";/src/heat.F90;grid;4;7;;"), "'grid'");
+  EXPECT_EQ(describeVariable(R"(loc(fused<#fir<kinds>>["in.F90":3:1, "heat.F90":1:1]))"),
+            "a variable");
 }
 
 TEST(SourceLocation, MalformedTextIsUnknown) {
