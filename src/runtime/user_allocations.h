@@ -16,9 +16,6 @@ namespace ferry {
 /// Each frees only its own blocks.
 enum class UserApi : uint8_t { OpenMp, Ol };
 
-/// A constant, so that it costs nothing.
-using AnyAlignment = std::integral_constant<size_t, 1>;
-
 struct UserAllocation {
   DeviceRange range;
   Block block;
@@ -45,15 +42,14 @@ public:
 
   /// Makes the range and the block of `allocation`, and adds it. `leastAlignment` is a power of
   /// two.
-  template <typename Alignment = AnyAlignment>
-  Error allocate(UserAllocation &allocation, size_t size, Alignment leastAlignment = {}) {
+  Error allocate(UserAllocation &allocation, size_t size, size_t leastAlignment = 1) {
     // What GPU drivers give, and kernels written for them count on. No smaller object can need it.
     constexpr size_t kDriverAlignment = 256;
     size_t alignment = std::clamp(std::bit_floor(size), Allocator::kMinAlignment, kDriverAlignment);
     // No allocator aligns to more than a page.
-    alignment = std::max(alignment, std::min<size_t>(leastAlignment, kSmallPageSize));
+    alignment = std::max(alignment, std::min(leastAlignment, kSmallPageSize));
     const size_t padded =
-        llvm::SaturatingAdd(size, leastAlignment - std::min<size_t>(leastAlignment, alignment));
+        llvm::SaturatingAdd(size, leastAlignment - std::min(leastAlignment, alignment));
     Device *device = allocation.device;
     FERRY_TRY_ASSIGN(Allocation made,
                      device ? device->allocator(allocation.kind).allocate(padded, alignment)

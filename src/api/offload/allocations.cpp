@@ -55,7 +55,7 @@ void releaseHeldBack(Patience patience) {
                   "{0} did not come from olMemAlloc, or has been freed already", hex(address));
 }
 
-Error allocate(ListedDevice &listed, ol_alloc_type_t type, Positive size, auto alignment,
+Error allocate(ListedDevice &listed, ol_alloc_type_t type, Positive size, size_t alignment,
                Required<void **> out) {
   FERRY_TRY(listed.device.start());
   releaseUnusedBlocks();
@@ -87,7 +87,7 @@ std::vector<UserAllocation> removeAllBlocks() {
 }
 
 Error olMemAlloc(ListedDevice &listed, ol_alloc_type_t type, Positive size, Required<void **> out) {
-  return allocate(listed, type, size, AnyAlignment(), out);
+  return allocate(listed, type, size, 1, out);
 }
 
 Error olMemAllocAligned(ListedDevice &listed, ol_alloc_type_t type, Positive size, size_t alignment,
